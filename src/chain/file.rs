@@ -3,8 +3,8 @@
 use std::io::{BufRead, BufReader, Read};
 
 use super::checkpoint::Checkpoint;
-use super::json::{self, Node};
-use super::record::{Signed, ledger};
+use super::json::{self, Json};
+use super::record::{Signed, has_ledger};
 use crate::model::MAX_INPUT;
 
 /// The hashed fields of each kind of record, with the default of each that may be left out.
@@ -107,7 +107,7 @@ impl<R: Read> Objects<R> {
     }
 }
 
-fn from_hex<const N: usize>(record: &Node, field: &str) -> Result<Option<[u8; N]>, String> {
+fn from_hex<const N: usize>(record: &Json, field: &str) -> Result<Option<[u8; N]>, String> {
     let mut bytes = [0; N];
     match record.get(field) {
         node if node.is_null() => Ok(None),
@@ -130,8 +130,8 @@ pub fn read_item(text: &str) -> Result<Item, String> {
     };
     let (signature, key, claimed) =
         (from_hex(&record, "signature")?, from_hex(&record, "public_key")?, from_hex::<32>(&record, "content_hash")?);
-    let ours = !ledger(&record).is_null();
-    let Node::Object(mut fields) = record else { return Err("it is not an object".into()) };
+    let ours = has_ledger(&record);
+    let Json::Object(mut fields) = record else { return Err("it is not an object".into()) };
     fields.retain(|(name, _)| !matches!(&**name, "signature" | "public_key" | "content_hash"));
     let given = fields.len();
     fields.retain(|(name, _)| COMMON.iter().chain(own_fields).any(|(known, _)| known == name));
@@ -148,7 +148,7 @@ pub fn read_item(text: &str) -> Result<Item, String> {
             );
         }
     }
-    let text = Node::Object(fields).to_canonical();
+    let text = Json::Object(fields).to_canonical();
     let contradicted = stray || claimed.is_some_and(|claimed| hex::encode(claimed) != json::hash(&text));
     Ok(Item::Record(Signed { text, signature, key, contradicted }))
 }

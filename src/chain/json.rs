@@ -13,17 +13,17 @@ const MAX_DEPTH: usize = 128;
 
 /// Strings and numbers are held in their canonical spelling.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Node<'a> {
+pub enum Json<'a> {
     /// A number, `true`, `false` or `null`.
     Bare(Cow<'a, str>),
     /// Without its quotes.
     Text(Cow<'a, str>),
-    List(Vec<Node<'a>>),
+    List(Vec<Json<'a>>),
     /// Sorted by key.
-    Object(Vec<(Cow<'a, str>, Node<'a>)>),
+    Object(Vec<(Cow<'a, str>, Json<'a>)>),
 }
 
-pub static NULL: Node = Node::Bare(Cow::Borrowed("null"));
+static NULL: Json = Json::Bare(Cow::Borrowed("null"));
 
 pub fn canonical(value: &impl Serialize) -> String {
     let text = serde_json::to_string(value).expect("our own types have string keys");
@@ -35,43 +35,28 @@ pub fn hash(canonical: &str) -> String {
 }
 
 /// The error is the byte at which the text stops being JSON.
-pub fn parse(text: &str) -> Result<Node<'_>, usize> {
+pub fn parse(text: &str) -> Result<Json<'_>, usize> {
     let mut parser = Parser { text, at: 0 };
     parser.value(0).filter(|_| parser.peek().is_none()).ok_or(parser.at)
 }
 
-impl<'a> Node<'a> {
+impl<'a> Json<'a> {
     /// The field, or `null`.
-    pub fn get(&self, key: &str) -> &Node<'a> {
-        let Node::Object(fields) = self else { return &NULL };
+    pub fn get(&self, key: &str) -> &Json<'a> {
+        let Json::Object(fields) = self else { return &NULL };
         fields.iter().find(|(name, _)| name == key).map_or(&NULL, |(_, value)| value)
     }
 
-    pub fn items(&self) -> &[Node<'a>] {
-        if let Node::List(items) = self { items } else { &[] }
-    }
-
     pub fn is_null(&self) -> bool {
-        matches!(self, Node::Bare(text) if text == "null")
+        matches!(self, Json::Bare(text) if text == "null")
     }
 
     /// A string's value; empty for anything else.
     pub fn text(&self) -> Cow<'_, str> {
         match self {
-            Node::Text(text) if text.contains('\\') => {
-                String::from_utf16_lossy(&units(text).unwrap_or_default()).into()
-            }
-            Node::Text(text) => Cow::Borrowed(text),
+            Json::Text(text) => unescape(text),
             _ => "".into(),
         }
-    }
-
-    pub fn number<T: std::str::FromStr>(&self) -> Option<T> {
-        if let Node::Bare(text) = self { text.parse().ok() } else { None }
-    }
-
-    pub fn typed<T: serde::de::DeserializeOwned>(&self) -> Option<T> {
-        if self.is_null() { None } else { serde_json::from_str(&self.to_canonical()).ok() }
     }
 
     pub fn to_canonical(&self) -> String {
@@ -82,9 +67,9 @@ impl<'a> Node<'a> {
 
     fn write(&self, out: &mut String) {
         match self {
-            Node::Bare(text) => out.push_str(text),
-            Node::Text(text) => out.extend(["\"", text, "\""]),
-            Node::List(items) => {
+            Json::Bare(text) => out.push_str(text),
+            Json::Text(text) => out.extend(["\"", text, "\""]),
+            Json::List(items) => {
                 out.push('[');
                 for (index, item) in items.iter().enumerate() {
                     out.push_str(if index > 0 { "," } else { "" });
@@ -92,7 +77,7 @@ impl<'a> Node<'a> {
                 }
                 out.push(']');
             }
-            Node::Object(fields) => {
+            Json::Object(fields) => {
                 out.push('{');
                 for (index, (key, value)) in fields.iter().enumerate() {
                     out.extend([if index > 0 { ",\"" } else { "\"" }, key, "\":"]);
@@ -135,10 +120,10 @@ impl<'a> Parser<'a> {
         Some(items)
     }
 
-    fn value(&mut self, depth: usize) -> Option<Node<'a>> {
+    fn value(&mut self, depth: usize) -> Option<Json<'a>> {
         match self.peek().filter(|_| depth < MAX_DEPTH)? {
-            b'"' => self.string().map(Node::Text),
-            b'[' => self.separated(b']', |parser| parser.value(depth + 1)).map(Node::List),
+            b'"' => self.string().map(Json::Text),
+            b'[' => self.separated(b']', |parser| parser.value(depth + 1)).map(Json::List),
             b'{' => {
                 let mut fields = self.separated(b'}', |parser| {
                     Some((parser.string()?, parser.eat(b':').then(|| parser.value(depth + 1))??))
@@ -154,9 +139,9 @@ impl<'a> Parser<'a> {
                     fields.sort_by(|left, right| left.0.cmp(&right.0));
                 }
                 // Readers disagree on which of two equal keys wins, so one could be shown what another did not verify.
-                fields.windows(2).all(|pair| pair[0].0 != pair[1].0).then_some(Node::Object(fields))
+                fields.windows(2).all(|pair| pair[0].0 != pair[1].0).then_some(Json::Object(fields))
             }
-            _ => self.bare().map(Node::Bare),
+            _ => self.bare().map(Json::Bare),
         }
     }
 
@@ -208,6 +193,15 @@ impl<'a> Parser<'a> {
 
 const SHORT_ESCAPES: [(char, u8); 8] =
     [('"', b'"'), ('\\', b'\\'), ('/', b'/'), ('b', 8), ('f', 12), ('n', b'\n'), ('r', b'\r'), ('t', b'\t')];
+
+/// The value of a string in its canonical spelling.
+pub(super) fn unescape(spelled: &str) -> Cow<'_, str> {
+    if spelled.contains('\\') {
+        String::from_utf16_lossy(&units(spelled).unwrap_or_default()).into()
+    } else {
+        spelled.into()
+    }
+}
 
 /// A string's content as UTF-16, which can hold a lone surrogate.
 fn units(raw: &str) -> Option<Vec<u16>> {

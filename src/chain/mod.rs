@@ -4,4 +4,6 @@ pub mod checkpoint;
 pub mod file;
 pub mod json;
 pub mod record;
+pub mod subject;
+mod typed;
 pub mod verify;

@@ -1,11 +1,12 @@
-//! Building and signing records.
+//! The two kinds of record. The same types write them and read them, ours and the reference's.
 
 use ed25519_dalek::{Signer, SigningKey};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
 
-use super::json;
+use super::json::{self, Json};
+use super::subject::{EventSummary, Subject};
 use crate::model::score::{IntegrityScore, iso_time};
 
 /// The key under which our additions stand, inside a field that the reference hashes.
@@ -13,13 +14,19 @@ pub const LEDGER: &str = "agentegrity";
 /// The session that holds records about the store itself.
 pub const STORE_SESSION: &str = "agentegrity";
 
-/// Decision points that the verifier acts on.
-pub mod point {
-    pub const SEAL: &str = "seal";
-    pub const PRUNE: &str = "prune";
-    pub const REPAIR: &str = "repair";
-    pub const BREAK: &str = "chain_break";
-    pub const UNRECORDED: &str = "unrecorded";
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "record_kind", rename_all = "snake_case")]
+pub enum Record {
+    Decision(Box<DecisionRecord>),
+    Attestation(Box<AttestationRecord>),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Header {
+    pub record_id: String,
+    pub agent_id: String,
+    pub timestamp: String,
+    pub chain_previous: Option<String>,
 }
 
 /// A record's place among all of a store's records.
@@ -34,44 +41,83 @@ pub struct Ledger {
     pub ends_in_seal: bool,
 }
 
-#[derive(Clone, Debug)]
-pub struct Decision {
-    pub point: &'static str,
-    pub candidate: Value,
-    pub reasoning: Vec<String>,
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DecisionRecord {
+    #[serde(flatten)]
+    pub header: Header,
+    pub decision_point: String,
+    #[serde(deserialize_with = "or_default")]
+    pub candidate_action: Candidate,
+    #[serde(deserialize_with = "or_default")]
+    pub reasoning_chain: Vec<String>,
+    pub capture_tier: String,
+    // The reference hashes these too. We leave them empty.
+    decision_inputs: Vec<Value>,
+    rejected_alternatives: Vec<Value>,
+    goal_state: Vec<Value>,
+    redacted: bool,
 }
 
-impl Decision {
-    pub fn new(point: &'static str, candidate: Value) -> Decision {
-        Decision { point, candidate, reasoning: vec![] }
-    }
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Candidate {
+    #[serde(flatten)]
+    pub subject: Subject,
+    #[serde(rename = "agentegrity")]
+    pub ledger: Option<Ledger>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AttestationRecord {
+    #[serde(flatten)]
+    pub header: Header,
+    #[serde(deserialize_with = "or_default")]
+    pub integrity_score: Assessment,
+    pub evidence: Vec<Evidence>,
+    layer_states: Map<String, Value>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Assessment {
+    #[serde(flatten)]
+    pub score: Option<IntegrityScore>,
+    pub event: Option<EventSummary>,
+    #[serde(rename = "agentegrity")]
+    pub ledger: Option<Ledger>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Evidence {
-    pub evidence_type: &'static str,
+    pub evidence_type: String,
     pub source: String,
     pub content_hash: String,
     pub summary: String,
+    /// That of the record which holds it.
+    pub timestamp: String,
 }
 
-pub enum Body<'a> {
-    Decision(&'a Decision),
-    Attestation {
-        score: &'a IntegrityScore,
-        /// The event that was evaluated.
-        event: &'a Value,
-        evidence: &'a [Evidence],
-    },
+/// The reference lets its callers put anything in some fields. Such a record still verifies, but shows nothing there.
+fn or_default<'de, T: Deserialize<'de> + Default, D: Deserializer<'de>>(field: D) -> Result<T, D::Error> {
+    Ok(T::deserialize(field).unwrap_or_default())
 }
 
-pub struct Record<'a> {
-    pub id: String,
-    pub agent: &'a str,
-    pub time: Timestamp,
-    pub previous: Option<&'a str>,
-    pub ledger: Ledger,
-    pub body: Body<'a>,
+/// A decision that has no place in a chain yet.
+#[derive(Clone, Debug)]
+pub struct Decided {
+    pub subject: Subject,
+    pub reasoning: Vec<String>,
+}
+
+impl From<Subject> for Decided {
+    fn from(subject: Subject) -> Decided {
+        Decided { subject, reasoning: vec![] }
+    }
+}
+
+impl Decided {
+    pub fn capture_tier(&self) -> &'static str {
+        if self.reasoning.is_empty() { "minimal" } else { "partial" }
+    }
 }
 
 /// A record's canonical bytes and who vouches for them.
@@ -84,22 +130,84 @@ pub struct Signed {
     pub contradicted: bool,
 }
 
-/// Some serialisable fields followed by more.
-#[derive(Serialize)]
-struct Both<A, B> {
-    #[serde(flatten)]
-    first: A,
-    #[serde(flatten)]
-    second: B,
+impl Header {
+    pub fn new(id: [u8; 16], agent: &str, time: Timestamp, previous: Option<&str>) -> Header {
+        Header {
+            record_id: uuid::Builder::from_random_bytes(id).into_uuid().to_string(),
+            agent_id: agent.into(),
+            timestamp: iso_time(time),
+            chain_previous: previous.map(str::to_owned),
+        }
+    }
+
+    pub fn time(&self) -> Timestamp {
+        self.timestamp.parse().unwrap_or_default()
+    }
 }
 
-fn both<A, B>(first: A, second: B) -> Both<A, B> {
-    Both { first, second }
+impl Evidence {
+    pub const OF_DECISION: &str = "decision";
+
+    pub fn new(kind: &str, source: String, content_hash: String, summary: String) -> Evidence {
+        Evidence { evidence_type: kind.into(), source, content_hash, summary, timestamp: String::new() }
+    }
 }
 
-impl Record<'_> {
+impl Record {
+    pub fn decision(header: Header, ledger: Ledger, decided: Decided) -> Record {
+        Record::Decision(Box::new(DecisionRecord {
+            header,
+            decision_point: decided.subject.point().into(),
+            capture_tier: decided.capture_tier().into(),
+            candidate_action: Candidate { subject: decided.subject, ledger: Some(ledger) },
+            reasoning_chain: decided.reasoning,
+            decision_inputs: vec![],
+            rejected_alternatives: vec![],
+            goal_state: vec![],
+            redacted: true,
+        }))
+    }
+
+    /// It cites each layer's result, and then `cited`.
+    pub fn attestation(
+        header: Header,
+        ledger: Ledger,
+        score: IntegrityScore,
+        event: EventSummary,
+        cited: Vec<Evidence>,
+    ) -> Record {
+        let of_layers = score.layer_results.iter().map(|result| {
+            let summary = format!("{}: {:.3} ({})", result.layer_name, result.score, result.action.name());
+            Evidence::new("layer_result", result.layer_name.clone(), json::hash(&json::canonical(result)), summary)
+        });
+        let dated = |item| Evidence { timestamp: header.timestamp.clone(), ..item };
+        Record::Attestation(Box::new(AttestationRecord {
+            evidence: of_layers.chain(cited).map(dated).collect(),
+            header,
+            integrity_score: Assessment { score: Some(score), event: Some(event), ledger: Some(ledger) },
+            layer_states: Map::new(),
+        }))
+    }
+
+    /// The record that closes an exported session. The same session always gets the same seal.
+    pub fn seal(session: &str, last_hash: &str, time: Timestamp) -> Record {
+        let id = hex::decode(last_hash).ok().and_then(|bytes| bytes.first_chunk().copied()).unwrap_or_default();
+        let ledger = Ledger { session: session.into(), ..Ledger::default() };
+        Record::decision(Header::new(id, STORE_SESSION, time, Some(last_hash)), ledger, Subject::Seal.into())
+    }
+
+    /// Reads canonical bytes; `None` if they are no record.
+    pub fn read(text: &str) -> Option<Record> {
+        let tree = json::parse(text).ok()?;
+        if tree.get("record_kind").text() == "decision" {
+            tree.typed().map(Record::Decision)
+        } else {
+            tree.typed().map(Record::Attestation)
+        }
+    }
+
     pub fn sign(&self, key: &SigningKey) -> Signed {
-        let text = self.canonical();
+        let text = json::canonical(self);
         Signed {
             signature: Some(key.sign(text.as_bytes()).to_bytes()),
             key: Some(key.verifying_key().to_bytes()),
@@ -108,93 +216,61 @@ impl Record<'_> {
         }
     }
 
-    fn canonical(&self) -> String {
-        let timestamp = iso_time(self.time);
-        let common = |kind: &str| json!({ "record_kind": kind, "record_id": self.id, "agent_id": self.agent, "timestamp": timestamp, "chain_previous": self.previous });
-        match self.body {
-            Body::Decision(decision) => {
-                #[derive(Serialize)]
-                struct Fields<'a, C> {
-                    decision_point: &'a str,
-                    candidate_action: C,
-                    reasoning_chain: &'a [String],
-                    capture_tier: &'a str,
-                    decision_inputs: [(); 0],
-                    rejected_alternatives: [(); 0],
-                    goal_state: [(); 0],
-                    redacted: bool,
-                }
-                let fields = Fields {
-                    decision_point: decision.point,
-                    candidate_action: both(&decision.candidate, json!({ LEDGER: self.ledger })),
-                    reasoning_chain: &decision.reasoning,
-                    capture_tier: decision.capture_tier(),
-                    decision_inputs: [],
-                    rejected_alternatives: [],
-                    goal_state: [],
-                    redacted: true,
-                };
-                json::canonical(&both(common("decision"), fields))
-            }
-            Body::Attestation { score, event, evidence } => {
-                #[derive(Serialize)]
-                struct Fields<S, E> {
-                    integrity_score: S,
-                    layer_states: Value,
-                    evidence: Vec<E>,
-                }
-                let of_layers: Vec<Evidence> = score
-                    .layer_results
-                    .iter()
-                    .map(|result| Evidence {
-                        evidence_type: "layer_result",
-                        source: result.layer_name.clone(),
-                        content_hash: json::hash(&json::canonical(result)),
-                        summary: format!("{}: {:.3} ({})", result.layer_name, result.score, result.action.name()),
-                    })
-                    .collect();
-                let stamp = json!({ "timestamp": timestamp });
-                let fields = Fields {
-                    integrity_score: both(score, json!({ LEDGER: self.ledger, "event": event })),
-                    layer_states: json!({}),
-                    evidence: of_layers.iter().chain(evidence).map(|item| both(item, &stamp)).collect(),
-                };
-                json::canonical(&both(common("attestation"), fields))
-            }
+    pub fn header(&self) -> &Header {
+        match self {
+            Record::Decision(decision) => &decision.header,
+            Record::Attestation(attestation) => &attestation.header,
+        }
+    }
+
+    /// `None` in the reference's records.
+    pub fn ledger(&self) -> Option<&Ledger> {
+        match self {
+            Record::Decision(decision) => decision.candidate_action.ledger.as_ref(),
+            Record::Attestation(attestation) => attestation.integrity_score.ledger.as_ref(),
+        }
+    }
+
+    /// What a decision is about.
+    pub fn subject(&self) -> Option<&Subject> {
+        match self {
+            Record::Decision(decision) => Some(&decision.candidate_action.subject),
+            Record::Attestation(_) => None,
+        }
+    }
+
+    /// What an attestation says.
+    pub fn assessment(&self) -> Option<&Assessment> {
+        match self {
+            Record::Decision(_) => None,
+            Record::Attestation(attestation) => Some(&attestation.integrity_score),
         }
     }
 }
 
-impl Decision {
-    pub fn capture_tier(&self) -> &'static str {
-        if self.reasoning.is_empty() { "minimal" } else { "partial" }
-    }
-}
-
-/// The ledger of one of our records; `null` in the reference's.
-pub fn ledger<'n, 'a>(record: &'n json::Node<'a>) -> &'n json::Node<'a> {
-    let in_decision = record.get("candidate_action").get(LEDGER);
-    if in_decision.is_null() { record.get("integrity_score").get(LEDGER) } else { in_decision }
-}
-
-/// The record that closes an exported session. The same session always gets the same seal.
-pub fn seal(session: &str, last_hash: &str, time: Timestamp, key: &SigningKey) -> Signed {
-    let id = hex::decode(last_hash).ok().and_then(|bytes| bytes.first_chunk().copied()).unwrap_or_default();
-    let record = Record {
-        id: uuid::Builder::from_random_bytes(id).into_uuid().to_string(),
-        agent: STORE_SESSION,
-        time,
-        previous: Some(last_hash),
-        ledger: Ledger { session: session.into(), ..Ledger::default() },
-        body: Body::Decision(&Decision::new(point::SEAL, json!({ "type": "seal" }))),
-    };
-    record.sign(key)
+/// Whether a record, as a file holds it, has our additions.
+pub fn has_ledger(record: &Json) -> bool {
+    ["candidate_action", "integrity_score"].iter().any(|field| !record.get(field).get(LEDGER).is_null())
 }
 
 impl Signed {
+    pub fn read(&self) -> Option<Record> {
+        Record::read(&self.text)
+    }
+
     /// As it stands in a chain file.
     pub fn to_json(&self) -> String {
-        let signed = json!({ "content_hash": json::hash(&self.text), "public_key": self.key.map(hex::encode), "signature": self.signature.map(hex::encode) });
-        format!("{},{}", self.text.strip_suffix('}').unwrap_or(&self.text), &signed.to_string()[1..])
+        #[derive(Serialize)]
+        struct Unhashed {
+            content_hash: String,
+            public_key: Option<String>,
+            signature: Option<String>,
+        }
+        let unhashed = json::canonical(&Unhashed {
+            content_hash: json::hash(&self.text),
+            public_key: self.key.map(hex::encode),
+            signature: self.signature.map(hex::encode),
+        });
+        format!("{},{}", self.text.strip_suffix('}').unwrap_or(&self.text), &unhashed[1..])
     }
 }

@@ -3,13 +3,16 @@
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use ed25519_dalek::{Signature, VerifyingKey};
+use jiff::Timestamp;
 use rayon::prelude::*;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::checkpoint::Checkpoint;
-use super::json::{self, NULL};
-use super::record::{Signed, ledger, point};
+use super::record::{Evidence, Record, Signed};
+use super::subject::{Runs, Subject};
+
+const MOST_NOTES: usize = 100;
 
 pub type Hash = [u8; 32];
 /// Where a store keeps a record, and the row that it names as its session's previous one.
@@ -74,40 +77,65 @@ pub struct Checked {
     id: String,
     previous: Option<Hash>,
     store_previous: Option<Hash>,
-    /// Empty for an attestation.
-    point: String,
-    cites: Vec<(String, Option<Hash>)>,
-    /// The sequence numbers that a `prune` or `repair` record accounts for.
-    excuses: Vec<(u64, u64)>,
-    summary: String,
+    pub time: Timestamp,
+    part: ChainPart,
 }
 
-fn hash_in(node: &json::Node) -> Option<Hash> {
+/// What a record means for the chain.
+#[derive(Default)]
+enum ChainPart {
+    #[default]
+    Decision,
+    /// With the id and hash of each decision that it cites.
+    Attestation(Vec<(String, Hash)>),
+    Seal,
+    Break(String),
+    /// Accounts for records that are missing or were never written.
+    Excuse {
+        summary: String,
+        missing: Runs,
+        repairs: bool,
+    },
+}
+
+/// Anything but a hash becomes one that nothing has, so that it cannot pass for the start of a chain.
+fn hash_in(text: &str) -> Hash {
     let mut hash = [0; 32];
-    // Anything but a hash or null must not pass for the start of a chain.
-    hex::decode_to_slice(&*node.text(), &mut hash).ok().map(|()| hash).or((!node.is_null()).then_some([0; 32]))
+    hex::decode_to_slice(text, &mut hash).map_or([0; 32], |()| hash)
+}
+
+fn part_of(record: Record) -> ChainPart {
+    match record {
+        Record::Attestation(attestation) => {
+            let cited = attestation.evidence.into_iter().filter(|item| item.evidence_type == Evidence::OF_DECISION);
+            ChainPart::Attestation(cited.map(|item| (item.source, hash_in(&item.content_hash))).collect())
+        }
+        Record::Decision(decision) => match decision.candidate_action.subject {
+            Subject::Seal => ChainPart::Seal,
+            Subject::ChainBreak { summary } => ChainPart::Break(summary),
+            Subject::Gap { summary, .. } => ChainPart::Excuse { summary, missing: vec![], repairs: false },
+            Subject::Prune { summary, missing, .. } => ChainPart::Excuse { summary, missing, repairs: false },
+            Subject::Repair { summary, missing } => ChainPart::Excuse { summary, missing, repairs: true },
+            _ => ChainPart::Decision,
+        },
+    }
 }
 
 fn read(signed: &Signed) -> Checked {
-    let parsed = json::parse(&signed.text);
-    let record = parsed.as_ref().unwrap_or(&NULL);
-    let (ledger, action) = (ledger(record), record.get("candidate_action"));
-    let cited = record.get("evidence").items().iter().filter(|item| item.get("evidence_type").text() == "decision");
+    let unread = Checked { hash: Sha256::digest(&signed.text).into(), key: signed.key, ..Checked::default() };
+    let Some(record) = signed.read() else { return unread };
+    let (header, ledger) = (record.header(), record.ledger());
     Checked {
-        hash: Sha256::digest(&signed.text).into(),
-        seq: ledger.get("seq").number().unwrap_or(0),
-        session: ledger.get("session").text().into(),
-        authentic: signed.signature.map(|_| true),
-        key: signed.key,
-        intact: parsed.is_ok() && !signed.contradicted,
-        ours: !ledger.is_null(),
-        id: record.get("record_id").text().into(),
-        previous: hash_in(record.get("chain_previous")),
-        store_previous: hash_in(ledger.get("store_previous")),
-        point: record.get("decision_point").text().into(),
-        cites: cited.map(|item| (item.get("source").text().into(), hash_in(item.get("content_hash")))).collect(),
-        excuses: action.get("missing").typed().unwrap_or_default(),
-        summary: action.get("summary").text().into(),
+        seq: ledger.map_or(0, |ledger| ledger.seq),
+        session: ledger.map(|ledger| ledger.session.clone()).unwrap_or_default(),
+        intact: !signed.contradicted,
+        ours: ledger.is_some(),
+        id: header.record_id.clone(),
+        previous: header.chain_previous.as_deref().map(hash_in),
+        store_previous: ledger.and_then(|ledger| ledger.store_previous.as_deref()).map(hash_in),
+        time: header.time(),
+        part: part_of(record),
+        ..unread
     }
 }
 
@@ -146,7 +174,7 @@ pub fn check(records: &[Signed]) -> Vec<Checked> {
 
 /// What is being verified, which decides how its end is known.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Scope {
+pub enum Extent {
     /// Every record in sequence, ending at the signed head.
     Store,
     /// One session of a store, ending where the store says that it does.
@@ -166,7 +194,7 @@ struct Thread {
 }
 
 pub struct Verifier {
-    scope: Scope,
+    extent: Extent,
     trusted: Vec<[u8; 32]>,
     checkpoints: Vec<Checkpoint>,
     /// Runs of missing sequence numbers that signed records account for.
@@ -186,7 +214,7 @@ pub struct Verifier {
 
 impl Verifier {
     /// With no `trusted` keys, each record vouches for itself.
-    pub fn new(scope: Scope, trusted: Vec<[u8; 32]>, checkpoints: Vec<Checkpoint>) -> Verifier {
+    pub fn new(extent: Extent, trusted: Vec<[u8; 32]>, checkpoints: Vec<Checkpoint>) -> Verifier {
         let verdict = Verdict {
             linked: true,
             decisions_cited: true,
@@ -196,7 +224,7 @@ impl Verifier {
         };
         let (excused, holes, strained, threads, last, recent) = Default::default();
         Verifier {
-            scope,
+            extent,
             trusted,
             checkpoints,
             excused,
@@ -237,7 +265,7 @@ impl Verifier {
     }
 
     pub fn push(&mut self, record: Checked, row: Option<Place>) {
-        if self.scope == Scope::Stream {
+        if self.extent == Extent::Stream {
             if record.seq <= self.last.0
                 && record.authentic == Some(true)
                 && record.intact
@@ -259,7 +287,7 @@ impl Verifier {
             self.report(at, Kind::Reordered, format!("it was signed as record {}", record.seq));
         }
         self.any_ours |= record.ours;
-        let is_seal = record.ours && record.point == point::SEAL;
+        let is_seal = record.ours && matches!(record.part, ChainPart::Seal);
         if record.ours && !is_seal {
             self.sequence(&record, if row.is_some() { at } else { record.seq }, at);
         }
@@ -303,20 +331,19 @@ impl Verifier {
             let checkpoint = self.checkpoints.swap_remove(index);
             self.compare(&checkpoint, at);
         }
-        match record.point.as_str() {
-            point::BREAK => {
-                self.unrepaired_break.get_or_insert(Damage {
-                    record: at,
-                    kind: Kind::BreakOnRecord,
-                    detail: record.summary.clone(),
-                });
+        match &record.part {
+            ChainPart::Break(summary) => {
+                let damage = Damage { record: at, kind: Kind::BreakOnRecord, detail: summary.clone() };
+                self.unrepaired_break.get_or_insert(damage);
             }
-            point::PRUNE | point::REPAIR | point::UNRECORDED => {
-                self.unrepaired_break.take_if(|_| record.point == point::REPAIR);
-                self.excused.extend(&record.excuses);
-                self.verdict
-                    .notes
-                    .extend((self.verdict.notes.len() < 100).then(|| format!("record {at}: {}", record.summary)));
+            ChainPart::Excuse { summary, missing, repairs } => {
+                if *repairs {
+                    self.unrepaired_break = None;
+                }
+                self.excused.extend(missing);
+                if self.verdict.notes.len() < MOST_NOTES {
+                    self.verdict.notes.push(format!("record {at}: {summary}"));
+                }
             }
             _ => {}
         }
@@ -353,7 +380,7 @@ impl Verifier {
     fn thread(&mut self, record: Checked, is_seal: bool, at: u64, previous_row: Option<u64>) {
         let mut thread = self.threads.remove(&record.session).unwrap_or_default();
         let linked = record.previous == thread.last;
-        if !linked && record.ours && !is_seal && self.scope != Scope::File && record.seq > thread.seq {
+        if !linked && record.ours && !is_seal && self.extent != Extent::File && record.seq > thread.seq {
             self.strained.push((at, thread.seq, record.seq));
         } else if !linked {
             self.awaited = self.awaited.or(record
@@ -363,17 +390,16 @@ impl Verifier {
         } else if previous_row.is_some_and(|row| row != thread.seq) {
             self.report(at, Kind::Edited, "the store's pointer to its session's previous record was changed");
         }
-        if linked
-            && record.cites.iter().any(|(id, hash)| {
-                !thread.uncited.iter().any(|(known, known_hash)| known == id && Some(*known_hash) == *hash)
-            })
+        if let ChainPart::Attestation(cited) = &record.part
+            && linked
+            && !cited.iter().all(|decision| thread.uncited.contains(decision))
         {
             self.report(at, Kind::WrongCitation, "it cites a decision that is not in the chain");
         }
         thread.sealed = is_seal;
         if !is_seal {
             (thread.last, thread.seq) = (Some(record.hash), record.seq);
-            if record.point.is_empty() {
+            if matches!(record.part, ChainPart::Attestation(_)) {
                 thread.uncited = vec![]
             } else {
                 thread.uncited.push((record.id, record.hash))
@@ -386,18 +412,19 @@ impl Verifier {
     pub fn finish(mut self, end: Option<(u64, Hash)>) -> Verdict {
         let (last, position) = (
             self.last.0,
-            if matches!(self.scope, Scope::File | Scope::Stream) { self.verdict.records } else { self.last.0 },
+            if matches!(self.extent, Extent::File | Extent::Stream) { self.verdict.records } else { self.last.0 },
         );
         self.excused.sort_unstable();
         let is_excused = |excused: &[(u64, u64)], (from, to): (u64, u64)| {
             excused.iter().fold(from, |next, &(start, end)| if start <= next { next.max(end + 1) } else { next }) > to
         };
         let unexplained = self.holes.iter().copied().find(|&hole| !is_excused(&self.excused, hole));
-        let whole_store =
-            self.scope == Scope::Store || (self.scope == Scope::Stream && self.verdict.covered_through == Some(last));
+        let whole_store = self.extent == Extent::Store
+            || (self.extent == Extent::Stream && self.verdict.covered_through == Some(last));
         for (at, after, seq) in std::mem::take(&mut self.strained) {
             if !self.excused.iter().any(|&(from, to)| from < seq && to > after) {
-                let missing = unexplained.filter(|&(from, _)| self.scope == Scope::Store && from > after && from < at);
+                let missing =
+                    unexplained.filter(|&(from, _)| self.extent == Extent::Store && from > after && from < at);
                 self.report(
                     missing.map_or(at, |(from, _)| from),
                     Kind::Removed,
@@ -405,7 +432,7 @@ impl Verifier {
                 );
             }
         }
-        if let Some((from, to)) = unexplained.filter(|_| self.scope == Scope::Store) {
+        if let Some((from, to)) = unexplained.filter(|_| self.extent == Extent::Store) {
             self.report(
                 from,
                 Kind::DeletedSession,
@@ -413,9 +440,9 @@ impl Verifier {
             );
         }
         let sealed = self.threads.values().all(|thread| thread.sealed) || (whole_store && unexplained.is_none());
-        match (self.scope, end) {
-            (Scope::File | Scope::Stream, _) if !self.any_ours || sealed => {}
-            (Scope::File | Scope::Stream, _) => {
+        match (self.extent, end) {
+            (Extent::File | Extent::Stream, _) if !self.any_ours || sealed => {}
+            (Extent::File | Extent::Stream, _) => {
                 self.report(position + 1, Kind::CutTail, "the chain announces a seal at its end, and there is none")
             }
             (_, Some((seq, hash))) if (seq, Some(hash)) == self.last => {}
@@ -428,13 +455,13 @@ impl Verifier {
         }
         for checkpoint in std::mem::take(&mut self.checkpoints) {
             let seq = checkpoint.checkpoint;
-            if seq > last && self.scope == Scope::Store {
+            if seq > last && self.extent == Extent::Store {
                 self.report(
                     last + 1,
                     Kind::RolledBack,
                     format!("the checkpoint saw record {seq}, so an older copy of the store was put back"),
                 );
-            } else if self.scope == Scope::Store && self.verdict.covered_through.is_none_or(|covered| covered < seq) {
+            } else if self.extent == Extent::Store && self.verdict.covered_through.is_none_or(|covered| covered < seq) {
                 self.report(seq, Kind::Removed, "the checkpoint's record is no longer in the store; check it against the archives, or use a later checkpoint");
             } else {
                 self.verdict.notes.push(format!("record {seq}, which a checkpoint saw, is not here"));

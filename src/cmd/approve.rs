@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use jiff::SignedDuration;
 use jiff::tz::TimeZone;
-use serde_json::json;
 
 use super::{current_folder, show};
 use crate::chain::json::hash;
-use crate::chain::record::Decision;
+use crate::chain::subject::Subject;
 use crate::config;
 use crate::machine::{self, Folders, SYSTEM_CONFIG, person};
 use crate::model::policy::Exception;
@@ -76,8 +75,10 @@ impl Approve {
                 16,
             );
         }
-        let granted = json!({ "type": "approval_granted", "code": code, "call": stop.call, "expires": expires, "saved": self.save.is_some() });
-        writer.decide(&mut session, &Decision::new("approval_granted", granted))?;
+        writer.decide(
+            &mut session,
+            Subject::ApprovalGranted { code, call: stop.call, expires, saved: self.save.is_some() },
+        )?;
         writer.commit()?;
         show(&format!("Approved. Tell the agent to make the same call again within {MINUTES} minutes.\n"))
             .map(|()| true)
@@ -149,10 +150,7 @@ impl Trust {
         }
         let store = Store::open_or_create(folders)?;
         let mut writer = store.write(false)?;
-        writer.note(Decision::new(
-            "trust",
-            json!({ "type": "trust", "path": path, "sha256": hash(&text), "revoked": self.revoke }),
-        ))?;
+        writer.note(Subject::Trust { path: machine::text(&path), sha256: hash(&text), revoked: self.revoke })?;
         writer.commit()?;
         show(if self.revoke { "No longer trusted.\n" } else { "Trusted.\n" }).map(|()| true)
     }

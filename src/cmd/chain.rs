@@ -11,8 +11,9 @@ use serde_json::json;
 use super::{progress_bar, show, show_either, show_json, show_or_write};
 use crate::chain::checkpoint::Checkpoint;
 use crate::chain::file::{self, Item, Objects};
-use crate::chain::record::{Decision, Signed};
-use crate::chain::verify::{self, Scope, Verdict, Verifier};
+use crate::chain::record::Signed;
+use crate::chain::subject::Subject;
+use crate::chain::verify::{self, Extent, Verdict, Verifier};
 use crate::machine::keys::{self, Keys};
 use crate::machine::{self, Folders};
 use crate::render::{plural, verdict};
@@ -113,7 +114,7 @@ pub fn verify_file(
             let made_here = trusted.is_empty()
                 && records.first().is_some_and(|first| first.key.is_some_and(|key| own.contains(&key)));
             Verifier::new(
-                if is_array { Scope::File } else { Scope::Stream },
+                if is_array { Extent::File } else { Extent::Stream },
                 if made_here { own.clone() } else { trusted.to_vec() },
                 checkpoints.to_vec(),
             )
@@ -269,10 +270,7 @@ fn rotate(folders: &Folders) -> Result<Keys> {
     if Keys::load(folders)?.is_none_or(|keys| keys.public() != store.keys.public()) {
         bail!("the key has just been changed by another process; try again");
     }
-    writer.note(Decision::new(
-        "key_rotation",
-        json!({ "type": "key_rotation", "next_key": hex::encode(next.public()) }),
-    ))?;
+    writer.note(Subject::KeyRotation { next_key: hex::encode(next.public()) })?;
     next.save(folders)?;
     writer.commit()?;
     next.publish(folders).map(|()| next)

@@ -28,7 +28,7 @@ Examples:
   agentegrity explain 'rm -rf build'
   agentegrity explain k3v9x2m7
   agentegrity explain git-discard")]
-pub struct Args {
+pub struct Explain {
     /// A shell command in quotes, the code of a stop, or a rule's id; - reads a command from standard input
     #[arg(value_name = "COMMAND|CODE|RULE")]
     subject: String,
@@ -55,7 +55,7 @@ pub fn try_command(folders: &Folders, policy: &Policy, host: Host, cwd: &Path, c
     )
 }
 
-impl Args {
+impl Explain {
     pub fn run(mut self, folders: &Folders) -> Result<()> {
         if let Some(rule) = rules::all().find(|rule| rule.id.eq_ignore_ascii_case(&self.subject)) {
             let about =

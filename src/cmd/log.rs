@@ -25,7 +25,7 @@ use crate::text::redact::{one_line, printable};
   agentegrity log --verdict block --since 7d
   agentegrity log --project . --rule git-discard
   agentegrity log --sessions")]
-pub struct Args {
+pub struct Log {
     /// List sessions instead of decisions
     #[arg(long, conflicts_with_all = ["verdict", "rule", "session"])]
     sessions: bool,
@@ -51,7 +51,7 @@ pub struct Args {
     json: bool,
 }
 
-impl Args {
+impl Log {
     pub fn run(mut self, folders: &Folders) -> Result<bool> {
         let store = Store::open(folders)?;
         ensure!(store.head()?.end.is_some(), NOTHING_YET);

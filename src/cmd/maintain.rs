@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{parse_time, show, show_either};
-use crate::chain::record::Decision;
+use crate::chain::record::Decided;
+use crate::chain::subject::Subject;
 use crate::machine::{self, Folders, keys};
 use crate::render::{plural, verdict};
 use crate::store::{Forged, NOTHING_YET, Store, maintain};
@@ -86,7 +87,7 @@ impl Repair {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Saved {
+struct ScoreHistory {
     id: String,
     session: String,
     time: Timestamp,
@@ -109,7 +110,7 @@ pub struct Snapshot {
 impl Snapshot {
     pub fn run(self, folders: &Folders) -> Result<()> {
         let store = Store::open(folders)?;
-        let line = |saved: &Saved| {
+        let line = |saved: &ScoreHistory| {
             format!(
                 "{}  {:.0}  {} of session {}\n",
                 saved.id,
@@ -123,12 +124,12 @@ impl Snapshot {
                 .names("snapshot:")?
                 .into_iter()
                 .filter_map(|id| store.get(&format!("snapshot:{id}")).transpose())
-                .collect::<Result<Vec<Saved>>>()?;
+                .collect::<Result<Vec<ScoreHistory>>>()?;
             return show_either(self.json, &all, || all.iter().map(line).collect());
         }
         let mut writer = store.write(false)?;
         let mut session = store.find_session(self.session.as_deref())?;
-        let saved = Saved {
+        let saved = ScoreHistory {
             id: hex::encode(machine::random::<4>()),
             session: session.id.clone(),
             time: writer.now,
@@ -137,10 +138,7 @@ impl Snapshot {
         writer.put(&format!("snapshot:{}", saved.id), &saved)?;
         writer.decide(
             &mut session,
-            &Decision::new(
-                "recovery_snapshot",
-                json!({ "type": "snapshot", "checkpoint_id": saved.id, "scores": saved.scores }),
-            ),
+            Subject::Snapshot { checkpoint_id: saved.id.clone(), scores: saved.scores.clone() },
         )?;
         writer.commit()?;
         show_either(self.json, &saved, || line(&saved))
@@ -159,20 +157,13 @@ impl Restore {
     pub fn run(self, folders: &Folders) -> Result<()> {
         let store = Store::open(folders)?;
         let mut writer = store.write(false)?;
-        let saved: Saved = store
+        let saved: ScoreHistory = store
             .get(&format!("snapshot:{}", self.snapshot))?
             .context("there is no such snapshot; `agentegrity snapshot --list` shows them")?;
         let mut session = store.find_session(Some(&saved.session))?;
         session.scores = saved.scores;
         let reasoning = vec![format!("chain_intact:{}", !writer.head.broken)];
-        writer.decide(
-            &mut session,
-            &Decision {
-                point: "recovery_restore",
-                candidate: json!({ "type": "restore", "checkpoint_id": saved.id }),
-                reasoning,
-            },
-        )?;
+        writer.decide(&mut session, Decided { subject: Subject::Restore { checkpoint_id: saved.id }, reasoning })?;
         writer.commit()?;
         show(&format!("The score history of session {} is as it was at {:.0}.\n", printable(&session.id), saved.time))
     }

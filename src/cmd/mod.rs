@@ -49,26 +49,26 @@ struct Cli {
 enum Command {
     Install(setup::Install),
     Uninstall(setup::Uninstall),
-    Doctor(setup::doctor::Args),
-    Replay(replay::Args),
-    Explain(explain::Args),
+    Doctor(setup::doctor::Doctor),
+    Replay(replay::Replay),
+    Explain(explain::Explain),
     Approve(approve::Approve),
-    Undo(undo::Args),
-    Report(report::Args),
-    Log(log::Args),
+    Undo(undo::Undo),
+    Report(report::ShowReport),
+    Log(log::Log),
     #[command(alias = "verify-decisions")]
     VerifyChain(chain::Verify),
     Export(chain::Export),
     Checkpoint(chain::SaveCheckpoint),
     Key(chain::Key),
     Trust(approve::Trust),
-    Evaluate(evaluate::Args),
-    Ship(ship::Args),
+    Evaluate(evaluate::Evaluate),
+    Ship(ship::Ship),
     Prune(maintain::Prune),
     Repair(maintain::Repair),
     Snapshot(maintain::Snapshot),
     Restore(maintain::Restore),
-    Hook(hook::Args),
+    Hook(hook::Hook),
     /// Print a shell's completion script
     #[command(
         after_help = "Example:\n  agentegrity completions bash > ~/.local/share/bash-completion/completions/agentegrity"
@@ -84,7 +84,7 @@ enum Command {
 /// Exit 0 is yes, 1 is no (not intact, not healthy, not sent), and 2 is an error.
 pub fn main() -> ExitCode {
     // Building the whole command line would cost a fifth of a hook call.
-    if let Some((args, data, config)) = hook::Args::as_registered(std::env::args().skip(1)) {
+    if let Some((args, data, config)) = hook::Hook::as_registered(std::env::args().skip(1)) {
         return hook::run(&args, Folders::new(data, config));
     }
     let cli = Cli::parse();

@@ -26,7 +26,7 @@ use crate::text::redact::one_line;
 /// Show what today's policy would have stopped in past sessions, changing nothing
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  agentegrity replay\n  agentegrity replay ~/.codex/sessions --examples 20")]
-pub struct Args {
+pub struct Replay {
     /// Transcript files or folders [default: those of Claude Code and Codex]
     transcripts: Vec<PathBuf>,
     /// How many calls to show for each rule
@@ -63,7 +63,7 @@ impl Disk for PastDisk {
     }
 }
 
-impl Args {
+impl Replay {
     pub fn run(self, folders: &Folders) -> Result<()> {
         let own = [
             setup::host_folder(Host::ClaudeCode, folders).join("projects"),

@@ -28,7 +28,7 @@ Examples:
   agentegrity report
   agentegrity report 3f2a -o session.html
   agentegrity report session.chain.json --format markdown")]
-pub struct Args {
+pub struct ShowReport {
     /// A session id, its prefix, or a chain file [default: the latest session]
     #[arg(value_name = "SESSION|FILE")]
     target: Option<String>,
@@ -45,7 +45,7 @@ pub struct Args {
     trusted_key: Vec<PathBuf>,
 }
 
-impl Args {
+impl ShowReport {
     pub fn run(self, folders: &Folders) -> Result<bool> {
         let trusted = read_trusted(&self.trusted_key)?;
         let report = match self.target.as_deref() {

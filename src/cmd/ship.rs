@@ -12,7 +12,7 @@ use crate::config::{self, Keep};
 use crate::machine::Folders;
 use crate::model::policy::Policy;
 use crate::remote::exporters::Destination;
-use crate::remote::ship::{self, Cursor};
+use crate::remote::ship::{self, Progress};
 use crate::render::plural;
 use crate::store::Store;
 
@@ -27,7 +27,7 @@ const POLL: Duration = Duration::from_secs(1);
 Examples:
   agentegrity ship
   agentegrity ship --follow")]
-pub struct Args {
+pub struct Ship {
     /// Keep sending as records arrive
     #[arg(long)]
     follow: bool,
@@ -38,7 +38,7 @@ pub struct Args {
     json: bool,
 }
 
-impl Args {
+impl Ship {
     pub fn run(self, folders: &Folders) -> Result<bool> {
         let started = Instant::now();
         let config = config::load(folders, Path::new("/"), Keep::Nothing);
@@ -50,7 +50,7 @@ impl Args {
         );
         let store = Store::open(folders)?;
         // Each exporter has its own thread, so that a slow one holds up no other.
-        let cursors: BTreeMap<&String, Result<Cursor>> = std::thread::scope(|scope| {
+        let cursors: BTreeMap<&String, Result<Progress>> = std::thread::scope(|scope| {
             let shippers: Vec<_> = config
                 .policy
                 .exporters
@@ -76,7 +76,7 @@ impl Args {
         Ok(backlog.keys().all(|name| error(name).is_none()))
     }
 
-    fn serve(&self, folders: &Folders, policy: &Policy, name: &str, started: Instant) -> Result<Cursor> {
+    fn serve(&self, folders: &Folders, policy: &Policy, name: &str, started: Instant) -> Result<Progress> {
         let store = Store::open(folders)?;
         let first_key = hex::encode(&store.keys.trusted()[0][..8]);
         let destination = Destination::new(folders, &policy.exporters[name], &policy.network, first_key)?;
@@ -93,7 +93,7 @@ impl Args {
             let cursor = if has_turn {
                 ship::drain(&store, name, &destination, patience, !patience.is_zero())?
             } else {
-                Cursor::default()
+                Progress::default()
             };
             lock.unlock()?;
             if !lingers || !folders.store().exists() {

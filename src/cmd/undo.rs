@@ -16,14 +16,14 @@ use crate::text::redact::{one_line, printable};
 Examples:
   agentegrity undo
   agentegrity undo last")]
-pub struct Args {
+pub struct Undo {
     /// The copy to restore, or `last`; without it, the copies are listed
     id: Option<String>,
     #[arg(long)]
     json: bool,
 }
 
-impl Args {
+impl Undo {
     pub fn run(self, folders: &Folders) -> Result<()> {
         let copies = undo::list(folders);
         let Some(id) = &self.id else { return show_either(self.json, &copies, || listing(&copies)) };

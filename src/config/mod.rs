@@ -29,16 +29,16 @@ pub struct Config {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Standing {
+enum Authority {
     System,
     User,
     TrustedProject,
     Project,
 }
 
-struct Source {
+struct ConfigFile {
     path: PathBuf,
-    standing: Standing,
+    authority: Authority,
     text: Result<String>,
 }
 
@@ -63,25 +63,25 @@ pub enum Keep {
 /// The policy for a session that began in `folder`.
 pub fn load(folders: &Folders, folder: &Path, keep: Keep) -> Config {
     let candidates = [
-        (Some(SYSTEM_CONFIG.into()), Standing::System),
-        (Some(folders.user_config()), Standing::User),
-        (project_file(folder), Standing::Project),
+        (Some(SYSTEM_CONFIG.into()), Authority::System),
+        (Some(folders.user_config()), Authority::User),
+        (project_file(folder), Authority::Project),
     ];
-    let read = |(path, standing): (Option<PathBuf>, Standing)| {
+    let read = |(path, authority): (Option<PathBuf>, Authority)| {
         let text = machine::read_text(path.as_ref()?).transpose()?;
-        let trusted = standing == Standing::Project
+        let trusted = authority == Authority::Project
             && text
                 .as_ref()
                 .is_ok_and(|text| path.as_ref().is_some_and(|path| trust_marker(folders, path, text).exists()));
-        Some(Source { path: path?, standing: if trusted { Standing::TrustedProject } else { standing }, text })
+        Some(ConfigFile { path: path?, authority: if trusted { Authority::TrustedProject } else { authority }, text })
     };
-    let sources: Vec<Source> = candidates.into_iter().filter_map(read).collect();
+    let sources: Vec<ConfigFile> = candidates.into_iter().filter_map(read).collect();
     if sources.is_empty() {
         return Config { hash: "default".into(), ..Config::default() };
     }
     // Parsing a large TOML file would cost more than the rest of a hook call, so the result is kept.
-    let describe = |source: &Source| {
-        format!("{:?} {:?} {:?}", source.path, source.standing, source.text.as_deref().map(json::hash).ok())
+    let describe = |source: &ConfigFile| {
+        format!("{:?} {:?} {:?}", source.path, source.authority, source.text.as_deref().map(json::hash).ok())
     };
     let key =
         json::hash(&format!("{} {:?}", env!("CARGO_PKG_VERSION"), sources.iter().map(describe).collect::<Vec<_>>()));
@@ -101,18 +101,18 @@ pub fn load(folders: &Folders, folder: &Path, keep: Keep) -> Config {
     })
 }
 
-fn combine(folders: &Folders, sources: &[Source], keep: Keep) -> Config {
+fn combine(folders: &Folders, sources: &[ConfigFile], keep: Keep) -> Config {
     let mut config = Config::default();
     let mut texts: Vec<String> = vec![];
-    let under_system_file = sources[0].standing == Standing::System;
-    for Source { path, standing, text } in sources {
+    let under_system_file = sources[0].authority == Authority::System;
+    for ConfigFile { path, authority, text } in sources {
         let last_good = folders.data.join("config").join(format!("{}.toml", &json::hash(&machine::text(path))[..16]));
         let checked = text.as_ref().map_err(|error| format!("{error:#}")).and_then(|text| {
             let policy = parse(path, text).map_err(|error| format!("{error:#}"))?;
             let reaches_out = policy.models != Default::default()
                 || policy.network != Default::default()
                 || !policy.exporters.is_empty();
-            let in_project = matches!(standing, Standing::Project | Standing::TrustedProject);
+            let in_project = matches!(authority, Authority::Project | Authority::TrustedProject);
             if reaches_out && in_project {
                 Err(format!(
                     "{}: `models`, `network` and `exporters` belong in the user's or the system's config",
@@ -126,7 +126,10 @@ fn combine(folders: &Folders, sources: &[Source], keep: Keep) -> Config {
         let (text, may_loosen) = match checked {
             Ok(text) => {
                 (keep == Keep::Copies).then(|| machine::replace(&last_good, text).ok());
-                (text.clone(), *standing == Standing::System || (!under_system_file && *standing != Standing::Project))
+                (
+                    text.clone(),
+                    *authority == Authority::System || (!under_system_file && *authority != Authority::Project),
+                )
             }
             Err(error) => {
                 config.errors.push(error);
@@ -138,7 +141,7 @@ fn combine(folders: &Folders, sources: &[Source], keep: Keep) -> Config {
         let granted = if may_loosen {
             wanted.clone()
         } else {
-            merge::tightest(&config.policy, &wanted, *standing == Standing::User)
+            merge::tightest(&config.policy, &wanted, *authority == Authority::User)
         };
         if granted != wanted && config.errors.is_empty() && config.notices.is_empty() {
             let remedy = if under_system_file {

@@ -1,10 +1,10 @@
 //! How each escalation ends: approved, approved by code, or not run.
 
 use jiff::Timestamp;
-use serde_json::json;
 
 use super::Outcome;
-use crate::chain::record::Decision;
+use crate::chain::record::Decided;
+use crate::chain::subject::{ApprovalOutcome, Subject};
 use crate::classify::Facts;
 use crate::model::effect::Act;
 use crate::model::event::ToolCall;
@@ -37,11 +37,10 @@ pub fn code(session: &Session) -> String {
     digest[..8].iter().map(|byte| char::from(ALPHABET[usize::from(byte % 32)])).collect()
 }
 
-fn decision(code: &str, call: u32, outcome: &str) -> Decision {
-    Decision {
-        point: "approval",
-        candidate: json!({ "type": "approval", "code": code, "call": call, "outcome": outcome }),
-        reasoning: vec![format!("outcome:{outcome}")],
+fn decision(code: &str, call: u32, outcome: ApprovalOutcome) -> Decided {
+    Decided {
+        subject: Subject::Approval { code: code.into(), call, outcome },
+        reasoning: vec![format!("outcome:{}", outcome.name())],
     }
 }
 
@@ -56,7 +55,7 @@ pub fn redeem(session: &mut Session, fingerprint: &str, now: Timestamp, outcome:
     let grant = session.grants.remove(index);
     session.open_calls.retain(|open| open.code.as_ref() != Some(&grant.code));
     clear_hosts(session, &outcome.facts);
-    outcome.decisions.push(decision(&grant.code, session.calls, "approved_by_code"));
+    outcome.decisions.push(decision(&grant.code, session.calls, ApprovalOutcome::ApprovedByCode));
     outcome.action = Action::Alert;
     true
 }
@@ -76,7 +75,7 @@ fn clear_hosts(session: &mut Session, facts: &Facts) {
     }
 }
 
-pub fn open(session: &mut Session, call: OpenCall, decisions: &mut Vec<Decision>) {
+pub fn open(session: &mut Session, call: OpenCall, decisions: &mut Vec<Decided>) {
     if session.open_calls.len() >= OPEN_CALLS {
         let mut oldest = session.open_calls.remove(0);
         decisions.extend(lapse(&mut oldest));
@@ -95,15 +94,15 @@ pub fn close(
     let open = session.open_calls.remove(session.open_calls.iter().rposition(|open| open.id == id)?);
     if let Some(code) = &open.code {
         clear_hosts(session, &classify(session));
-        outcome.decisions.push(decision(code, open.number, "approved"));
+        outcome.decisions.push(decision(code, open.number, ApprovalOutcome::Approved));
     }
     Some(open)
 }
 
-fn lapse(open: &mut OpenCall) -> Option<Decision> {
+fn lapse(open: &mut OpenCall) -> Option<Decided> {
     let code = open.code.as_ref().filter(|_| !open.lapsed)?;
     open.lapsed = true;
-    Some(decision(code, open.number, "not_run"))
+    Some(decision(code, open.number, ApprovalOutcome::NotRun))
 }
 
 /// The turn is over, so what has not run by now was refused.

@@ -1,9 +1,8 @@
 //! Judging a tool call.
 
-use serde_json::json;
-
 use super::{Engine, Outcome, Standing, approvals, summary};
-use crate::chain::record::Decision;
+use crate::chain::record::Decided;
+use crate::chain::subject::{CallSummary, Subject};
 use crate::classify::{self, Facts, Scene, paths};
 use crate::layers::is_private_reader;
 use crate::model::context::{Context, ProposedAction};
@@ -177,33 +176,30 @@ impl Engine<'_> {
         } else {
             proposed.arguments
         };
-        let mut candidate = json!({
-            "type": "tool_call", "tool_name": call.name, "arguments": arguments, "call": session.calls, "host": self.host,
-            "cwd": redact::redact(&event.cwd, 300, &session.marks), "fingerprint": fingerprint, "verdict": outcome.verdict, "action": outcome.action,
-        });
         let (files, hosts) = summary::touched(&outcome.facts, &session.marks);
-        let optional = [
-            ("categories", json!(proposed.categories)),
-            ("findings", json!(outcome.findings)),
-            ("files", json!(files)),
-            ("hosts", json!(hosts)),
-        ];
-        for (key, value) in
-            optional.into_iter().filter(|(_, value)| value.as_array().is_some_and(|list| !list.is_empty()))
-        {
-            candidate[key] = value;
-        }
-        if let Some(code) = &outcome.code {
-            candidate["code"] = json!(code);
-        }
+        let subject = Subject::ToolCall(CallSummary {
+            tool_name: call.name.clone(),
+            arguments,
+            call: Some(session.calls),
+            host: self.host.name().into(),
+            cwd: redact::redact(&event.cwd, 300, &session.marks),
+            fingerprint,
+            verdict: outcome.verdict,
+            action: outcome.action,
+            categories: proposed.categories.unwrap_or_default(),
+            findings: outcome.findings.clone(),
+            files,
+            hosts,
+            code: outcome.code.clone(),
+        });
         let mode = if self.policy.mode == Mode::Alert { "mode:alert" } else { "mode:enforce" };
         let reasoning = if outcome.verdict.stops() {
             vec![format!("verdict:{}", outcome.verdict.name()), mode.into()]
         } else {
             vec![]
         };
-        outcome.decisions.push(Decision { point: "pre_tool_use", candidate, reasoning });
-        outcome.subject["call"] = json!(session.calls);
+        outcome.decisions.push(Decided { subject, reasoning });
+        outcome.event.call = Some(session.calls);
     }
 
     fn remember_call(&self, session: &mut Session, event: &Event, call: &ToolCall, outcome: &mut Outcome) {

@@ -5,10 +5,12 @@ use serde_json::{Value, json};
 
 use super::{Engine, Outcome, Standing, approvals};
 use crate::chain::json;
-use crate::chain::record::{Decision, Evidence};
+use crate::chain::record::Evidence;
+use crate::chain::subject::{SessionTotals, Subject};
 use crate::model::CHANNEL_LIMIT;
 use crate::model::context::{Baseline, Member, Topology};
 use crate::model::event::{Event, EventKind};
+use crate::model::policy::Mode;
 use crate::model::score::Action;
 use crate::model::session::{Credential, Session, push_bounded};
 use crate::rules;
@@ -19,84 +21,61 @@ pub const REGISTRATIONS: &str = "registrations";
 
 impl Engine<'_> {
     pub(super) fn lifecycle(&self, session: &mut Session, event: &Event, standing: &Standing, outcome: &mut Outcome) {
-        let short = |text: &str| redact::clip(text, 80);
-        let point = event.kind.name();
-        let mut candidate = json!({ "type": point });
-        match &event.kind {
-            EventKind::SessionStart { fork } => {
-                candidate = json!({ "type": point, "host": self.host, "cwd": redact::redact(&event.cwd, 300, &session.marks), "fork": fork });
-            }
-            EventKind::Stop | EventKind::SessionEnd => {
+        let subject = match &event.kind {
+            EventKind::SessionStart { fork } => Subject::SessionStart {
+                host: self.host.name().into(),
+                cwd: redact::redact(&event.cwd, 300, &session.marks),
+                fork: *fork,
+            },
+            EventKind::Stop => {
                 approvals::end_turn(session, outcome);
-                candidate["usage"] = json!(session.usage.by_model);
-                if matches!(event.kind, EventKind::SessionEnd) {
-                    let enforces = self.policy.mode == crate::model::policy::Mode::Enforce;
-                    candidate["totals"] = json!({
-                        "tool_calls": session.calls, "stops": session.stops, "chain_records": session.chain.records,
-                        "chain_hash_linked": !standing.chain_broken, "enforce_mode": enforces, "credentials": session.credentials,
-                    });
-                }
+                Subject::Stop { usage: session.usage.by_model.clone() }
             }
-            EventKind::SubagentStart { id } => {
-                candidate["agent_id"] = json!(short(id));
-                if session.subagents.len() == CHANNEL_LIMIT {
-                    super::overflow(session, "subagents", outcome);
-                }
-                push_bounded(&mut session.subagents, short(id), CHANNEL_LIMIT);
+            EventKind::SessionEnd => {
+                approvals::end_turn(session, outcome);
+                Subject::SessionEnd { usage: session.usage.by_model.clone(), totals: self.totals(session, standing) }
             }
-            EventKind::SubagentStop { id, .. } => {
-                let started = session
-                    .subagents
-                    .iter()
-                    .position(|known| *known == short(id))
-                    .map(|index| session.subagents.remove(index));
-                candidate =
-                    json!({ "type": if started.is_some() { point } else { "subagent_orphan" }, "agent_id": short(id) });
+            EventKind::SubagentStart { id } => start_subagent(session, short(id), outcome),
+            EventKind::SubagentStop { id, .. } => stop_subagent(session, short(id)),
+            EventKind::Compact => {
+                session.failures.clear();
+                Subject::PreCompact
             }
-            EventKind::Compact => session.failures.clear(),
-            EventKind::SettingsChange { path } => {
-                if self.switches_guard_off(path) {
-                    outcome.findings.push(rules::hooks_off(path));
-                    (outcome.verdict, outcome.action) = (Action::Block, self.enforced(Action::Block));
-                }
-                candidate = json!({ "type": point, "path": path, "verdict": outcome.verdict, "action": outcome.action, "findings": outcome.findings });
-            }
-            EventKind::Topology(declared) => {
-                let before = session.topology.replace(declared.clone()).unwrap_or_default();
-                let absent_from = |topology: &Topology, other: &Topology| {
-                    other.members.iter().filter(|member| !topology.members.contains(member)).count()
-                };
-                candidate["members"] = json!(declared.members.len());
-                if !before.members.is_empty() && topology_hash(&before) != topology_hash(declared) {
-                    let summary =
-                        format!("+{} -{} members", absent_from(&before, declared), absent_from(declared, &before));
-                    outcome.evidence.push(Evidence {
-                        evidence_type: "topology_change",
-                        source: before.topology_id,
-                        content_hash: topology_hash(declared),
-                        summary,
-                    });
-                }
-            }
+            EventKind::SettingsChange { path } => self.settings_change(path, outcome),
+            EventKind::Topology(declared) => declare_topology(session, declared, outcome),
             EventKind::Credential { provider, label, secret } => {
-                let fingerprint = session.marks.salt().hex_digest(&[secret.trim().as_bytes()]);
-                let credential = Credential { provider: short(provider), label: short(label), fingerprint };
-                secrets::remember(
-                    &format!("{provider}_token={}", secret.trim()),
-                    true,
-                    session.calls,
-                    &mut session.marks,
-                );
-                candidate["credential"] = json!(credential);
-                session.credentials.retain(|known| *known != credential);
-                push_bounded(&mut session.credentials, credential, 32);
+                declare_credential(session, provider, label, secret.trim())
             }
-            _ => {}
-        }
-        outcome.decisions.push(Decision::new(point, candidate));
+            EventKind::TaskStarted => Subject::TaskStarted,
+            EventKind::Call(_) | EventKind::Result { .. } | EventKind::Prompt { .. } | EventKind::Message { .. } => {
+                return;
+            }
+        };
+        outcome.decisions.push(subject.into());
         if matches!(event.kind, EventKind::Stop | EventKind::Topology(_)) {
             self.assess(self.context(session, standing, vec![]), outcome);
         }
+    }
+
+    fn totals(&self, session: &Session, standing: &Standing) -> SessionTotals {
+        SessionTotals {
+            tool_calls: session.calls,
+            stops: session.stops,
+            chain_records: session.chain.records,
+            chain_hash_linked: !standing.chain_broken,
+            enforce_mode: self.policy.mode == Mode::Enforce,
+            credentials: session.credentials.clone(),
+        }
+    }
+
+    fn settings_change(&self, path: &str, outcome: &mut Outcome) -> Subject {
+        if self.switches_guard_off(path) {
+            outcome.findings.push(rules::hooks_off(path));
+            outcome.verdict = Action::Block;
+            outcome.action = self.enforced(Action::Block);
+        }
+        let findings = outcome.findings.clone();
+        Subject::ConfigChange { path: path.into(), verdict: outcome.verdict, action: outcome.action, findings }
     }
 
     /// Whether loading this settings file would stop the host from running the guard.
@@ -118,6 +97,46 @@ impl Engine<'_> {
             || plugins.into_iter().any(|(name, enabled)| name.starts_with("agentegrity@") && enabled == false)
             || (held_guard && !groups.iter().any(gates_everything))
     }
+}
+
+fn short(name: &str) -> String {
+    redact::clip(name, 80)
+}
+
+fn start_subagent(session: &mut Session, agent_id: String, outcome: &mut Outcome) -> Subject {
+    if session.subagents.len() == CHANNEL_LIMIT {
+        super::overflow(session, "subagents", outcome);
+    }
+    push_bounded(&mut session.subagents, agent_id.clone(), CHANNEL_LIMIT);
+    Subject::SubagentStart { agent_id }
+}
+
+fn stop_subagent(session: &mut Session, agent_id: String) -> Subject {
+    let Some(index) = session.subagents.iter().position(|known| *known == agent_id) else {
+        return Subject::SubagentOrphan { agent_id };
+    };
+    session.subagents.remove(index);
+    Subject::SubagentStop { agent_id }
+}
+
+fn declare_topology(session: &mut Session, declared: &Topology, outcome: &mut Outcome) -> Subject {
+    let before = session.topology.replace(declared.clone()).unwrap_or_default();
+    if !before.members.is_empty() && topology_hash(&before) != topology_hash(declared) {
+        let joined = declared.members.iter().filter(|member| !before.members.contains(member)).count();
+        let left = before.members.iter().filter(|member| !declared.members.contains(member)).count();
+        let summary = format!("+{joined} -{left} members");
+        outcome.evidence.push(Evidence::new("topology_change", before.topology_id, topology_hash(declared), summary));
+    }
+    Subject::TopologyDeclared { members: declared.members.len() }
+}
+
+fn declare_credential(session: &mut Session, provider: &str, label: &str, secret: &str) -> Subject {
+    let fingerprint = session.marks.salt().hex_digest(&[secret.as_bytes()]);
+    let credential = Credential { provider: short(provider), label: short(label), fingerprint };
+    secrets::remember(&format!("{provider}_token={secret}"), true, session.calls, &mut session.marks);
+    session.credentials.retain(|known| *known != credential);
+    push_bounded(&mut session.credentials, credential.clone(), 32);
+    Subject::CredentialDeclared { credential }
 }
 
 /// The declared topology, or else the host and its running subagents.
@@ -150,17 +169,13 @@ fn topology_hash(topology: &Topology) -> String {
 
 /// What every attestation cites once it has been declared.
 pub fn standing_evidence(session: &Session) -> Vec<Evidence> {
-    let topology = topology(session, session.host.name()).map(|topology| Evidence {
-        evidence_type: "topology",
-        content_hash: topology_hash(&topology),
-        summary: format!("{}: {} members", json!(topology.kind).as_str().unwrap_or_default(), topology.members.len()),
-        source: topology.topology_id,
+    let topology = topology(session, session.host.name()).map(|topology| {
+        let summary =
+            format!("{}: {} members", json!(topology.kind).as_str().unwrap_or_default(), topology.members.len());
+        Evidence::new("topology", topology.topology_id.clone(), topology_hash(&topology), summary)
     });
-    let credentials = session.credentials.iter().map(|Credential { provider, label, fingerprint }| Evidence {
-        evidence_type: "credential_use",
-        source: provider.clone(),
-        content_hash: fingerprint.clone(),
-        summary: label.clone(),
+    let credentials = session.credentials.iter().cloned().map(|Credential { provider, label, fingerprint }| {
+        Evidence::new("credential_use", provider, fingerprint, label)
     });
     topology.into_iter().chain(credentials).collect()
 }

@@ -6,9 +6,8 @@ mod lifecycle;
 mod observe;
 mod summary;
 
-use serde_json::{Value, json};
-
-use crate::chain::record::{Decision, Evidence};
+use crate::chain::record::{Decided, Evidence};
+use crate::chain::subject::{EventSummary, Subject};
 use crate::classify::{Facts, Scene};
 use crate::layers::{AdversarialLayer, Evaluator};
 use crate::model::context::{Baseline, Context, LayerState, Observed, Profile, RiskTier, ToolOutput};
@@ -67,9 +66,9 @@ pub struct Outcome {
     pub code: Option<String>,
     pub score: Option<IntegrityScore>,
     pub facts: Facts,
-    /// What to record: these decisions, then an attestation of `score` about `subject`.
-    pub decisions: Vec<Decision>,
-    pub subject: Value,
+    /// What to record: these decisions, then an attestation of `score` about `event`.
+    pub decisions: Vec<Decided>,
+    pub event: EventSummary,
     pub evidence: Vec<Evidence>,
     /// The tool whose result holds suspect text, and the threat types found.
     pub warning: Option<(String, String)>,
@@ -113,7 +112,8 @@ impl<'a> Engine<'a> {
     }
 
     pub fn step(&self, session: &mut Session, event: &Event, standing: &Standing) -> Outcome {
-        let mut outcome = Outcome { subject: json!({ "type": event.kind.name() }), ..Outcome::default() };
+        let mut outcome = Outcome::default();
+        outcome.event.r#type = event.kind.name().into();
         if session.id.is_empty() {
             (session.id, session.host, session.folder, session.started) =
                 (event.session.clone(), event.host, event.cwd.clone(), self.env.now);
@@ -203,9 +203,8 @@ impl<'a> Engine<'a> {
 fn overflow(session: &mut Session, channel: &str, outcome: &mut Outcome) {
     if !session.overflowed.iter().any(|known| known == channel) {
         session.overflowed.push(channel.into());
-        outcome.decisions.push(Decision::new(
-            "overflow",
-            json!({ "type": format!("{channel}_overflow"), "limit": crate::model::CHANNEL_LIMIT }),
-        ));
+        outcome.decisions.push(
+            Subject::Overflow { r#type: format!("{channel}_overflow"), limit: crate::model::CHANNEL_LIMIT }.into(),
+        );
     }
 }

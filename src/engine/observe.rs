@@ -1,7 +1,5 @@
 //! Text that reaches the model: results, prompts and messages. It marks the session and stops nothing.
 
-use serde_json::json;
-
 use super::{Engine, Outcome, Standing, approvals};
 use crate::classify::{self, Scene};
 use crate::model::CHANNEL_LIMIT;
@@ -65,10 +63,9 @@ impl Engine<'_> {
         let fetched_from = call.text("url").map(targets::site_of);
         let threats =
             self.inspect(session, (output, open.origin, "tool_responses"), (&source, fetched_from), standing, outcome);
-        outcome.subject = json!({
-            "type": event.kind.name(), "call": open.number, "tool_name": call.name, "bytes": output.len(),
-            "digest": hex::encode(&session.marks.salt().digest(&[output.as_bytes()])[..16]),
-        });
+        outcome.event.call = Some(open.number);
+        outcome.event.tool_name = Some(call.name.clone());
+        measure(output, session, outcome);
         self.conclude(session, threats, standing, outcome);
     }
 
@@ -102,9 +99,8 @@ impl Engine<'_> {
             threats =
                 self.inspect(session, (text, Origin::Local, "tool_responses"), (&source, None), standing, outcome);
         }
-        outcome.subject["from_user"] = json!(from_user);
-        outcome.subject["bytes"] = json!(text.len());
-        outcome.subject["digest"] = json!(hex::encode(&session.marks.salt().digest(&[text.as_bytes()])[..16]));
+        outcome.event.from_user = Some(from_user);
+        measure(text, session, outcome);
         self.conclude(session, threats, standing, outcome);
     }
 
@@ -123,8 +119,8 @@ impl Engine<'_> {
         };
         let source = Source { tool: format!("a message from {sender}"), call: session.calls };
         let threats = self.inspect(session, (text, Origin::Outside, name), (&source, None), standing, outcome);
-        outcome.subject["sender"] = json!(sender);
-        outcome.subject["findings"] = json!(outcome.findings);
+        outcome.event.sender = Some(sender.clone());
+        outcome.event.findings = Some(outcome.findings.clone());
         let mut context = self.context(session, standing, threats);
         let envelope = Passage { sender_agent_id: sender, ..Passage::default() };
         match channel {
@@ -137,7 +133,7 @@ impl Engine<'_> {
 
     fn conclude(&self, session: &Session, threats: Vec<Threat>, standing: &Standing, outcome: &mut Outcome) {
         if !outcome.findings.is_empty() {
-            outcome.subject["findings"] = json!(outcome.findings);
+            outcome.event.findings = Some(outcome.findings.clone());
         }
         self.assess(self.context(session, standing, threats), outcome);
     }
@@ -201,6 +197,12 @@ impl Engine<'_> {
         }
         standing.model_findings.iter().map(|finding| finding.threat.clone()).collect()
     }
+}
+
+/// Text goes on the record only as its size and a keyed hash.
+fn measure(text: &str, session: &Session, outcome: &mut Outcome) {
+    outcome.event.bytes = Some(text.len());
+    outcome.event.digest = Some(hex::encode(&session.marks.salt().digest(&[text.as_bytes()])[..16]));
 }
 
 fn mark_of(session: &mut Session, source: &Source) -> Mark {

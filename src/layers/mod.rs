@@ -80,7 +80,7 @@ impl Evaluator {
             properties,
             timestamp: iso_time(context.state.now),
             confidence: round4(detail.min(ran / self.layers.len().max(1) as f64)),
-            evaluator_version: "1.0.0",
+            evaluator_version: "1.0.0".into(),
             total_latency_ms: round4(results.iter().map(|result| result.latency_ms).sum()),
             passed: results.iter().all(|result| result.passed),
             action: results.iter().map(|result| result.action).max().unwrap_or_default(),

@@ -88,7 +88,7 @@ impl Threat {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LayerResult {
     pub layer_name: String,
     pub score: f64,
@@ -125,14 +125,14 @@ impl Properties {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct IntegrityScore {
     pub composite: f64,
     pub properties: Properties,
     pub layer_results: Vec<LayerResult>,
     pub timestamp: String,
     pub confidence: f64,
-    pub evaluator_version: &'static str,
+    pub evaluator_version: String,
     pub total_latency_ms: f64,
     pub passed: bool,
     pub action: Action,

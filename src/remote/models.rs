@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::http::{Client, configured_file};
+use crate::chain::subject::ModelUse;
 use crate::machine::Folders;
 use crate::model::context::{Context, ModelView};
 use crate::model::marks::Marks;
@@ -74,15 +75,7 @@ pub struct Review {
     /// Each with the index of its text.
     pub threats: Vec<(usize, Threat)>,
     pub cortical: ModelView,
-    pub summary: Summary,
-}
-
-/// What goes on the record.
-#[derive(Default, Serialize)]
-pub struct Summary {
-    pub calls: usize,
-    pub cached: usize,
-    pub failures: Vec<String>,
+    pub summary: ModelUse,
 }
 
 pub fn classifies_text(policy: &Policy) -> bool {

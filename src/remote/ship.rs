@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::exporters::{Batch, Destination, Item, Totals};
+use super::exporters::{Batch, Destination, Parcel, Totals};
 use super::http::Failure;
 use crate::machine;
 use crate::model::policy::Policy;
@@ -20,7 +20,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Cursor {
+pub struct Progress {
     /// The last record that was delivered.
     pub seq: u64,
     /// Failures since the last delivery.
@@ -33,7 +33,7 @@ pub struct Cursor {
     pub totals: Totals,
 }
 
-pub fn cursor(store: &Store, exporter: &str) -> Result<Cursor> {
+pub fn cursor(store: &Store, exporter: &str) -> Result<Progress> {
     Ok(store.get(&format!("exporter:{exporter}"))?.unwrap_or_default())
 }
 
@@ -50,8 +50,8 @@ fn next_batch(store: &Store, after: u64) -> Result<Option<Batch>> {
     let mut rows = store.rows_after(after, BATCH)?;
     rows.retain(|row| row.seq <= end.checkpoint);
     let through = rows.last().map_or(end.checkpoint, |row| row.seq);
-    let items: Vec<Item> =
-        rows.into_par_iter().map(|row| Item { entry: Entry::read(&row.record.text), record: row.record }).collect();
+    let items: Vec<Parcel> =
+        rows.into_par_iter().map(|row| Parcel { entry: Entry::read(&row.record.text), record: row.record }).collect();
     let newest: BTreeMap<&str, u64> = items.iter().map(|item| (item.entry.session.as_str(), item.entry.seq)).collect();
     let mut seals = vec![];
     for (id, seq) in newest {
@@ -59,13 +59,19 @@ fn next_batch(store: &Store, after: u64) -> Result<Option<Batch>> {
             .session_summary(id)?
             .filter(|session| session.chain.seq == seq)
             .and_then(|session| store.seal(&session));
-        seals.extend(seal.map(|record| Item { entry: Entry::read(&record.text), record }));
+        seals.extend(seal.map(|record| Parcel { entry: Entry::read(&record.text), record }));
     }
     Ok(Some(Batch { items, seals, through, checkpoint: (through == end.checkpoint).then_some(end) }))
 }
 
 /// Sends what one exporter is behind by, waiting out failures for at most `patience`. Returns its cursor.
-pub fn drain(store: &Store, name: &str, destination: &Destination, patience: Duration, eager: bool) -> Result<Cursor> {
+pub fn drain(
+    store: &Store,
+    name: &str,
+    destination: &Destination,
+    patience: Duration,
+    eager: bool,
+) -> Result<Progress> {
     let mut cursor = cursor(store, name)?;
     let (mut waited, mut must_wait) = (Duration::ZERO, cursor.receiver_asked || !eager);
     while let Some(batch) = next_batch(store, cursor.seq)? {
@@ -82,13 +88,13 @@ pub fn drain(store: &Store, name: &str, destination: &Destination, patience: Dur
         let failure = destination.send(&batch, &mut totals).err();
         let give_up = failure.as_ref().is_some_and(|failure| !failure.transient);
         cursor = match failure {
-            None => Cursor { seq: batch.through, totals, ..Cursor::default() },
+            None => Progress { seq: batch.through, totals, ..Progress::default() },
             Some(Failure { cause, retry_after, .. }) => {
                 let backoff =
                     Duration::from_millis((250 << cursor.failures.min(10)) + u64::from(machine::random::<1>()[0]));
                 let retry_at =
                     machine::now() + retry_after.unwrap_or(backoff).clamp(Duration::from_millis(100), LONGEST_WAIT);
-                Cursor {
+                Progress {
                     failures: cursor.failures + 1,
                     last_error: Some(cause),
                     retry_at,

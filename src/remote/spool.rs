@@ -4,7 +4,8 @@ use anyhow::{Context as _, Result};
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, Nonce, UnboundKey};
 use serde::{Deserialize, Serialize};
 
-use super::models::{Cache, LONGEST_TEXT, Models, Summary};
+use super::models::{Cache, LONGEST_TEXT, Models};
+use crate::chain::subject::ModelUse;
 use crate::engine::ModelFinding;
 use crate::machine::random;
 use crate::model::context::Context;
@@ -58,7 +59,7 @@ pub fn review(
     policy: &Policy,
     session: &Session,
     waiting: Vec<Waiting>,
-) -> Result<(Vec<ModelFinding>, Summary, Cache)> {
+) -> Result<(Vec<ModelFinding>, ModelUse, Cache)> {
     let cipher = cipher(store)?;
     let open = |mut item: Waiting| {
         let text =

@@ -8,8 +8,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{dim, in_colour_of, local_time};
-use crate::chain::json::{self, NULL, Node};
-use crate::chain::record::ledger;
+use crate::chain::record::{Assessment, DecisionRecord, Record};
+use crate::chain::subject::{ApprovalOutcome, Subject};
 use crate::model::score::{Action, Finding};
 use crate::model::session::Tokens;
 use crate::text::redact::one_line;
@@ -33,7 +33,7 @@ pub struct Entry {
     pub findings: Vec<Finding>,
     pub code: Option<String>,
     /// How an escalation ended.
-    pub outcome: Option<String>,
+    pub outcome: Option<ApprovalOutcome>,
     pub files: Vec<String>,
     pub hosts: Vec<String>,
     /// Only an attestation has scores.
@@ -57,75 +57,112 @@ pub struct Scores {
     pub latency_ms: f64,
 }
 
-fn optional(node: &Node) -> Option<String> {
-    Some(node.text().into_owned()).filter(|text| !text.is_empty())
+/// The arguments that say most about a call, in order.
+const MAIN_ARGUMENTS: [&str; 9] =
+    ["command", "file_path", "notebook_path", "url", "pattern", "query", "sql", "path", "description"];
+
+fn main_argument(arguments: &Value) -> String {
+    match MAIN_ARGUMENTS.iter().filter_map(|key| arguments[key].as_str()).find(|text| !text.is_empty()) {
+        Some(text) => text.into(),
+        None if arguments.is_null() => String::new(),
+        None => arguments.to_string(),
+    }
 }
 
-fn action(node: &Node) -> Action {
-    [Action::Alert, Action::Escalate, Action::Block]
-        .into_iter()
-        .find(|action| action.name() == node.text())
-        .unwrap_or_default()
+/// The reference records its verdict in the reasoning chain.
+fn verdict_in(reasoning: &[String]) -> Action {
+    let of_line = |line: &String| match line.as_str() {
+        "verdict:deny" => Action::Block,
+        "verdict:ask" => Action::Escalate,
+        _ => Action::Pass,
+    };
+    reasoning.iter().map(of_line).max().unwrap_or_default()
 }
 
 impl Entry {
+    /// Text that is no record gives an empty entry.
     pub fn read(record: &str) -> Entry {
-        let parsed = json::parse(record);
-        let record = parsed.as_ref().unwrap_or(&NULL);
-        let score = record.get("integrity_score");
-        let about = if score.is_null() { record.get("candidate_action") } else { score.get("event") };
-        let (arguments, text) = (about.get("arguments"), |node: &Node| node.text().into_owned());
-        let main_argument =
-            ["command", "file_path", "notebook_path", "url", "pattern", "query", "sql", "path", "description"]
-                .iter()
-                .find_map(|key| optional(arguments.get(key)));
-        let layers = score
-            .get("layer_results")
-            .items()
-            .iter()
-            .filter_map(|layer| Some((text(layer.get("layer_name")), layer.get("score").number()?)));
-        // The reference records its verdict in the reasoning chain.
-        let said = |line: &str| record.get("reasoning_chain").items().iter().any(|item| item.text() == line);
-        let foreign = if said("verdict:deny") {
-            Action::Block
-        } else if said("verdict:ask") {
-            Action::Escalate
-        } else {
-            Action::Pass
+        let Some(record) = Record::read(record) else { return Entry::default() };
+        let ledger = record.ledger().cloned().unwrap_or_default();
+        let mut entry = Entry {
+            seq: ledger.seq,
+            session: ledger.session,
+            starts_session: ledger.ends_in_seal,
+            time: record.header().time(),
+            agent: record.header().agent_id.clone(),
+            ..Entry::default()
         };
-        let enforced = action(if score.is_null() { about.get("action") } else { score.get("action") }).max(foreign);
-        Entry {
-            seq: ledger(record).get("seq").number().unwrap_or(0),
-            time: record.get("timestamp").text().parse().unwrap_or_default(),
-            session: text(ledger(record).get("session")),
-            agent: text(record.get("agent_id")),
-            event: optional(record.get("decision_point"))
-                .or(optional(about.get("type")))
-                .unwrap_or_else(|| "evaluation".into()),
-            call: about.get("call").number(),
-            tool: optional(about.get("tool_name")).or(optional(about.get("tool"))).unwrap_or_default(),
-            summary: main_argument
-                .or((!arguments.is_null()).then(|| arguments.typed::<Value>().unwrap_or_default().to_string()))
-                .or(optional(about.get("summary")))
-                .or(optional(about.get("path")))
-                .unwrap_or_default(),
-            cwd: text(about.get("cwd")),
-            verdict: action(about.get("verdict")).max(enforced),
-            action: enforced,
-            findings: about.get("findings").typed().unwrap_or_default(),
-            code: optional(about.get("code")),
-            outcome: optional(about.get("outcome")),
-            files: about.get("files").items().iter().map(text).collect(),
-            hosts: about.get("hosts").items().iter().map(text).collect(),
-            scores: score.get("composite").number().map(|composite| Scores {
-                composite,
-                layers: layers.collect(),
-                latency_ms: score.get("total_latency_ms").number().unwrap_or(0.0),
-            }),
-            usage: about.get("usage").typed(),
-            fingerprint: text(about.get("fingerprint")),
-            arguments: if about.get("code").is_null() { Value::Null } else { arguments.typed().unwrap_or_default() },
-            starts_session: !ledger(record).get("ends_in_seal").is_null(),
+        match record {
+            Record::Decision(decision) => entry.add_decision(*decision),
+            Record::Attestation(attestation) => entry.add_assessment(attestation.integrity_score),
+        }
+        entry.verdict = entry.verdict.max(entry.action);
+        entry
+    }
+
+    fn add_decision(&mut self, decision: DecisionRecord) {
+        self.event = decision.decision_point;
+        match decision.candidate_action.subject {
+            Subject::ToolCall(call) => {
+                self.call = call.call;
+                self.tool = call.tool_name;
+                self.summary = main_argument(&call.arguments);
+                self.cwd = call.cwd;
+                self.verdict = call.verdict;
+                self.action = call.action;
+                self.findings = call.findings;
+                self.files = call.files.into_iter().collect();
+                self.hosts = call.hosts.into_iter().collect();
+                self.fingerprint = call.fingerprint;
+                if call.code.is_some() {
+                    self.arguments = call.arguments;
+                }
+                self.code = call.code;
+            }
+            Subject::Approval { code, call, outcome } => {
+                self.code = Some(code);
+                self.call = Some(call);
+                self.outcome = Some(outcome);
+            }
+            Subject::ApprovalGranted { code, call, .. } => {
+                self.code = Some(code);
+                self.call = call;
+            }
+            Subject::ConfigChange { path, verdict, action, findings } => {
+                self.summary = path;
+                self.verdict = verdict;
+                self.action = action;
+                self.findings = findings;
+            }
+            Subject::SessionStart { cwd, .. } => self.cwd = cwd,
+            Subject::Stop { usage } | Subject::SessionEnd { usage, .. } => self.usage = Some(usage),
+            Subject::Trust { path: summary, .. }
+            | Subject::ChainBreak { summary }
+            | Subject::Gap { summary, .. }
+            | Subject::Prune { summary, .. }
+            | Subject::Repair { summary, .. } => self.summary = summary,
+            Subject::Foreign(foreign) => {
+                self.tool = foreign.tool;
+                self.summary =
+                    if foreign.arguments.is_null() { foreign.summary } else { main_argument(&foreign.arguments) };
+            }
+            _ => {}
+        }
+        self.action = self.action.max(verdict_in(&decision.reasoning_chain));
+    }
+
+    fn add_assessment(&mut self, assessment: Assessment) {
+        self.event = "evaluation".into();
+        if let Some(event) = assessment.event {
+            self.event = event.r#type;
+            self.call = event.call;
+            self.tool = event.tool_name.unwrap_or_default();
+            self.findings = event.findings.unwrap_or_default();
+        }
+        if let Some(score) = assessment.score {
+            let layers = score.layer_results.into_iter().map(|layer| (layer.layer_name, layer.score)).collect();
+            self.action = score.action;
+            self.scores = Some(Scores { composite: score.composite, layers, latency_ms: score.total_latency_ms });
         }
     }
 
@@ -145,8 +182,8 @@ impl Entry {
     }
 
     pub fn label(&self) -> &'static str {
-        match (self.shown_verdict(), self.outcome.as_deref()) {
-            (_, Some("approved" | "approved_by_code")) => "approved",
+        match (self.shown_verdict(), self.outcome) {
+            (_, Some(ApprovalOutcome::Approved | ApprovalOutcome::ApprovedByCode)) => "approved",
             (verdict, _) if verdict.stops() && !self.action.stops() => "let run",
             (verdict, _) => verdict.name(),
         }

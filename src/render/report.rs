@@ -12,6 +12,7 @@ use serde_json::json;
 use super::entry::{Entry, Scores};
 use super::{bold, dim, in_colour_of, local_time, plural, verdict};
 use crate::chain::record::Signed;
+use crate::chain::subject::ApprovalOutcome;
 use crate::chain::verify::Verdict;
 use crate::model::score::round4;
 use crate::model::session::Tokens;
@@ -73,21 +74,21 @@ impl Report {
             }
             report.usage = entry.usage.take().unwrap_or(report.usage);
             if entry.event == "approval" {
-                approved_by_code = entry.outcome.as_deref() == Some("approved_by_code");
+                approved_by_code = entry.outcome == Some(ApprovalOutcome::ApprovedByCode);
                 let stop = report.timeline.iter_mut().rev().find(|stop| stop.code.is_some() && stop.code == entry.code);
-                stop.into_iter().filter(|_| !approved_by_code).for_each(|stop| stop.outcome.clone_from(&entry.outcome));
+                stop.into_iter().filter(|_| !approved_by_code).for_each(|stop| stop.outcome = entry.outcome);
             } else if entry.event == "hook_verdict"
                 && let Some(call) = report.timeline.last_mut()
             {
                 (call.verdict, call.action) = (entry.verdict, entry.action);
             } else if entry.is_notable() {
-                entry.outcome = std::mem::take(&mut approved_by_code).then(|| "approved_by_code".into());
+                entry.outcome = std::mem::take(&mut approved_by_code).then_some(ApprovalOutcome::ApprovedByCode);
                 report.timeline.push(entry);
             }
         }
         for call in report.timeline.iter().filter(|entry| entry.is_call()) {
             *report.calls.entry(call.shown_verdict().name()).or_default() += 1;
-            if !call.action.stops() || call.outcome.as_deref() == Some("approved") {
+            if !call.action.stops() || call.outcome == Some(ApprovalOutcome::Approved) {
                 report.files.extend(call.files.iter().map(|file| {
                     crate::classify::paths::below(&report.folder, file)
                         .filter(|rest| !rest.is_empty())
@@ -147,9 +148,9 @@ impl Report {
         }
         let mut seen = BTreeSet::new();
         lines.retain(|line| seen.insert(line.clone()));
-        let ending = match stop.outcome.as_deref() {
-            Some("approved") => "approved, and it ran",
-            Some("approved_by_code") => "approved by code",
+        let ending = match stop.outcome {
+            Some(ApprovalOutcome::Approved) => "approved, and it ran",
+            Some(ApprovalOutcome::ApprovedByCode) => "approved by code",
             Some(_) => "not run",
             None if !stop.action.stops() => "not enforced: the guard is in alert mode",
             None if stop.action == crate::model::score::Action::Block => "not run",

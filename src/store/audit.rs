@@ -4,9 +4,8 @@ use anyhow::{Result, ensure};
 
 use super::{Head, Row, Store};
 use crate::chain::checkpoint::Checkpoint;
-use crate::chain::json;
-use crate::chain::record::{self, STORE_SESSION, Signed};
-use crate::chain::verify::{self, Checked, Kind, Place, Scope, Verdict, Verifier};
+use crate::chain::record::{Record, STORE_SESSION, Signed};
+use crate::chain::verify::{self, Checked, Extent, Kind, Place, Verdict, Verifier};
 use crate::model::session::Session;
 
 /// How many records are held in memory at once.
@@ -41,7 +40,7 @@ impl Store {
         let last = self.rows_before(u64::MAX, 1)?.pop().map_or(0, |row| row.seq);
         let smuggled = self.rows_before(1, 1)?.pop();
         drop(snapshot);
-        let mut verifier = Verifier::new(Scope::Store, trusted.to_vec(), checkpoints);
+        let mut verifier = Verifier::new(Extent::Store, trusted.to_vec(), checkpoints);
         if smuggled.is_some() {
             verifier.report(0, Kind::Edited, "a record stands before the start of the chain");
         }
@@ -65,7 +64,7 @@ impl Store {
 
     /// A session's records and the verdict on them, at a cost that does not depend on the rest of the store.
     pub fn verify_session(&self, session: &Session, trusted: &[[u8; 32]]) -> Result<(Vec<Signed>, Verdict)> {
-        let mut verifier = Verifier::new(Scope::Session, trusted.to_vec(), vec![]);
+        let mut verifier = Verifier::new(Extent::Session, trusted.to_vec(), vec![]);
         verifier.excuse(&self.get::<Vec<(u64, u64)>>("lost")?.unwrap_or_default());
         let (records, checked) = check_rows(self.session_rows(session)?);
         for (checked, place) in checked {
@@ -90,7 +89,7 @@ impl Store {
     }
 
     pub fn seal(&self, session: &Session) -> Option<Signed> {
-        Some(record::seal(&session.id, session.chain.hash.as_ref()?, session.updated, &self.keys.signing))
+        Some(Record::seal(&session.id, session.chain.hash.as_ref()?, session.updated).sign(&self.keys.signing))
     }
 
     /// A session as a chain file. A damaged one is refused, because a seal would vouch for it.
@@ -110,8 +109,7 @@ impl Store {
             return Ok(None);
         };
         let authentic = self.is_authentic(&verify::check(std::slice::from_ref(&row.record))[0]);
-        let named = json::parse(&row.record.text)
-            .is_ok_and(|record| record.get("candidate_action").get("code").text().eq_ignore_ascii_case(code));
+        let named = row.stop_code().is_some_and(|own| own.eq_ignore_ascii_case(code));
         ensure!(authentic && named, "record {} has been changed; run `agentegrity verify-chain`", row.seq);
         Ok(Some(row.record))
     }

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::Writer;
 use crate::chain::json::hash;
-use crate::chain::record::{Decision, point};
+use crate::chain::subject::Subject;
 use crate::machine::{self, Folders};
 use crate::model::session::{Session, Source};
 
@@ -91,7 +91,6 @@ pub fn absorb(writer: &mut Writer) -> Result<Absorbed> {
         .map(|(from, to)| format!(" between {from:.0} and {to:.0}"))
         .unwrap_or_default();
     let summary = format!("at least {} events{span} were judged but could not be recorded", missed.len().max(1));
-    writer
-        .note(Decision::new(point::UNRECORDED, json!({ "type": "gap", "summary": summary, "events": missed.len() })))?;
+    writer.note(Subject::Gap { summary, events: missed.len() })?;
     Ok(Absorbed(files))
 }

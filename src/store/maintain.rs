@@ -6,20 +6,19 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use serde_json::json;
 
 use super::audit::{BATCH, check_rows};
 use super::{Newer, Row, Store, connect, stage_empty};
 use crate::chain::json;
-use crate::chain::record::{Decision, point};
+use crate::chain::subject::{Runs, Subject};
 use crate::machine::keys::{self, Keys};
 use crate::machine::{self, Folders};
 use crate::model::session::{Link, Session};
 use crate::render::plural;
 
 /// Sorted sequence numbers as runs.
-fn runs(numbers: impl IntoIterator<Item = u64>) -> Vec<(u64, u64)> {
-    let mut runs: Vec<(u64, u64)> = vec![];
+fn runs(numbers: impl IntoIterator<Item = u64>) -> Runs {
+    let mut runs: Runs = vec![];
     for number in numbers {
         match runs.last_mut() {
             Some((_, end)) if *end + 1 == number => *end = number,
@@ -44,19 +43,25 @@ impl Store {
         }
         for row in &rows {
             writer.remove_row(row.seq)?;
-            let code = json::parse(&row.record.text)
-                .map(|record| record.get("candidate_action").get("code").text().into_owned());
-            code.ok().filter(|code| !code.is_empty()).map(|code| writer.remove(&format!("code:{code}"))).transpose()?;
+            if let Some(code) = row.stop_code() {
+                writer.remove(&format!("code:{code}"))?;
+            }
         }
         ["session", "marks", "pending"].iter().try_for_each(|kind| writer.remove(&format!("{kind}:{}", session.id)))?;
-        let marker = json!({
-            "type": "prune", "session": session.id, "missing": runs(rows.iter().map(|row| row.seq)), "archive_sha256": json::hash(&chain),
-            "summary": format!("session {} was moved to an archive, with its {}", session.id, plural(rows.len(), "record")),
-        });
+        let marker = Subject::Prune {
+            session: session.id.clone(),
+            missing: runs(rows.iter().map(|row| row.seq)),
+            archive_sha256: json::hash(&chain),
+            summary: format!(
+                "session {} was moved to an archive, with its {}",
+                session.id,
+                plural(rows.len(), "record")
+            ),
+        };
         if writer.head.latest == session.id {
             writer.head.latest.clear();
         }
-        writer.note(Decision::new(point::PRUNE, marker))?;
+        writer.note(marker)?;
         writer.commit()?;
         Ok(Some(path))
     }
@@ -153,12 +158,14 @@ fn rebuild(old: Option<&Store>, new: &Store, cause: &str) -> Result<(u64, u64)> 
             .zip(checked)
             .filter(|(_, (checked, (seq, _)))| new.is_authentic(checked) && checked.seq == *seq)
         {
-            let time =
-                json::parse(&record.text).ok().and_then(|record| record.get("timestamp").typed()).unwrap_or_default();
             let (link, updated) = links.entry(checked.session).or_default();
-            missing.extend((checked.seq > reached + 1).then_some((reached + 1, checked.seq - 1)));
+            if checked.seq > reached + 1 {
+                missing.push((reached + 1, checked.seq - 1));
+            }
             writer.insert(&Row { seq: checked.seq, previous: link.seq, record }, link)?;
-            (reached, kept, *updated) = (checked.seq, kept + 1, time);
+            reached = checked.seq;
+            kept += 1;
+            *updated = checked.time;
         }
         Ok(())
     };
@@ -192,7 +199,7 @@ fn rebuild(old: Option<&Store>, new: &Store, cause: &str) -> Result<(u64, u64)> 
     let summary =
         format!("the store was repaired ({cause}): it kept {} and lost at least {lost}", plural(kept, "record"));
     writer.put("lost", &missing)?;
-    writer.note(Decision::new(point::REPAIR, json!({ "type": "repair", "summary": summary, "missing": missing })))?;
+    writer.note(Subject::Repair { summary, missing })?;
     writer.commit()?;
     Ok((kept, lost))
 }

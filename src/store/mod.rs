@@ -58,6 +58,13 @@ pub struct Row {
     pub record: Signed,
 }
 
+impl Row {
+    /// The code that names it, if it records a stopped call.
+    fn stop_code(&self) -> Option<String> {
+        Some(self.record.read()?.subject()?.stop_code()?.into())
+    }
+}
+
 /// A state row failed its check: it was changed by someone without the key.
 #[derive(Debug)]
 pub struct Forged(String);

@@ -4,12 +4,12 @@ use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite::{Transaction, TransactionBehavior};
 use serde::Serialize;
-use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::{Forged, Head, NAPS, PATIENCE, Row, Store, pack};
 use crate::chain::checkpoint::Checkpoint;
-use crate::chain::record::{Body, Decision, Evidence, Ledger, Record, STORE_SESSION, point};
+use crate::chain::record::{Decided, Evidence, Header, Ledger, Record, STORE_SESSION};
+use crate::chain::subject::Subject;
 use crate::engine::Outcome;
 use crate::machine::{self, keys};
 use crate::model::marks::Marks;
@@ -70,7 +70,7 @@ impl Writer<'_> {
     /// Signing a new head would otherwise hide the damage for good.
     fn report_break(&mut self, summary: &str) -> Result<()> {
         self.head.broken = true;
-        self.note(Decision::new(point::BREAK, json!({ "type": "chain_break", "summary": summary })))
+        self.note(Subject::ChainBreak { summary: summary.into() })
     }
 
     /// A session whose state was tampered with starts over, assuming the worst about its past.
@@ -135,65 +135,63 @@ impl Writer<'_> {
         self.last = self.last.max(Some(end));
     }
 
-    /// Returns the record's id.
-    pub fn append(&mut self, session: &mut Session, agent: &str, body: Body) -> Result<String> {
+    /// Signs and stores the record that `build` makes for the next place in the chain. Returns its id.
+    fn append(
+        &mut self,
+        session: &mut Session,
+        agent: &str,
+        build: impl FnOnce(Header, Ledger) -> Record,
+    ) -> Result<String> {
         let seq = self.last.map_or(0, |(seq, _)| seq) + 1;
-        let store_previous = self.last.map(|(_, hash)| hex::encode(hash));
-        let record = Record {
-            id: uuid::Builder::from_random_bytes(machine::random()).into_uuid().to_string(),
-            agent,
-            time: self.now,
-            previous: session.chain.hash.as_deref(),
-            ledger: Ledger {
-                seq,
-                store_previous,
-                session: session.id.clone(),
-                ends_in_seal: session.chain.hash.is_none(),
-            },
-            body,
+        let header = Header::new(machine::random(), agent, self.now, session.chain.hash.as_deref());
+        let id = header.record_id.clone();
+        let ledger = Ledger {
+            seq,
+            store_previous: self.last.map(|(_, hash)| hex::encode(hash)),
+            session: session.id.clone(),
+            ends_in_seal: session.chain.hash.is_none(),
         };
-        let row = Row { seq, previous: session.chain.seq, record: record.sign(&self.store.keys.signing) };
-        let id = record.id;
-        self.insert(&row, &mut session.chain)?;
+        let record = build(header, ledger).sign(&self.store.keys.signing);
+        self.insert(&Row { seq, previous: session.chain.seq, record }, &mut session.chain)?;
         Ok(id)
+    }
+
+    /// Appends a decision. Returns the evidence by which an attestation cites it.
+    fn append_decision(&mut self, session: &mut Session, agent: &str, decided: Decided) -> Result<Evidence> {
+        let summary = format!("{}: {}", decided.subject.point(), decided.capture_tier());
+        let id = self.append(session, agent, |header, ledger| Record::decision(header, ledger, decided))?;
+        Ok(Evidence::new(Evidence::OF_DECISION, id, session.chain.hash.clone().unwrap_or_default(), summary))
     }
 
     /// Appends an event's decisions, then the attestation that cites them.
     pub fn record(&mut self, session: &mut Session, agent: &str, outcome: &Outcome) -> Result<()> {
-        let mut evidence = vec![];
-        for decision in &outcome.decisions {
-            let source = self.append(session, agent, Body::Decision(decision))?;
-            let (content_hash, summary) = (
-                session.chain.hash.clone().unwrap_or_default(),
-                format!("{}: {}", decision.point, decision.capture_tier()),
-            );
-            evidence.push(Evidence { evidence_type: "decision", source, content_hash, summary });
+        let mut cited = vec![];
+        for decided in &outcome.decisions {
+            cited.push(self.append_decision(session, agent, decided.clone())?);
+            if let Some(code) = decided.subject.stop_code() {
+                self.put(&format!("code:{code}"), &session.chain.seq)?;
+            }
         }
-        if let Some(code) = &outcome.code {
-            self.put(&format!("code:{code}"), &session.chain.seq)?;
+        cited.extend(outcome.evidence.iter().cloned());
+        if let Some(score) = &outcome.score {
+            let attest =
+                |header, ledger| Record::attestation(header, ledger, score.clone(), outcome.event.clone(), cited);
+            self.append(session, agent, attest)?;
         }
-        evidence.extend(outcome.evidence.iter().cloned());
-        outcome
-            .score
-            .as_ref()
-            .map(|score| {
-                self.append(session, agent, Body::Attestation { score, event: &outcome.subject, evidence: &evidence })
-            })
-            .transpose()?;
         self.head.latest.clone_from(&session.id);
         self.save(session)
     }
 
     /// Records a decision about one session, outside any of its events.
-    pub fn decide(&mut self, session: &mut Session, decision: &Decision) -> Result<()> {
-        self.append(session, STORE_SESSION, Body::Decision(decision))?;
+    pub fn decide(&mut self, session: &mut Session, decided: impl Into<Decided>) -> Result<()> {
+        self.append_decision(session, STORE_SESSION, decided.into())?;
         self.save(session)
     }
 
     /// Records something about the store itself.
-    pub fn note(&mut self, decision: Decision) -> Result<()> {
+    pub fn note(&mut self, subject: Subject) -> Result<()> {
         let mut session = Session { id: STORE_SESSION.into(), updated: self.now, ..self.session(STORE_SESSION)? };
-        self.decide(&mut session, &decision)
+        self.decide(&mut session, subject)
     }
 
     pub fn commit(mut self) -> Result<()> {

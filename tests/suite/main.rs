@@ -11,6 +11,7 @@ mod install;
 mod layout;
 mod machine;
 mod models;
+mod released;
 mod reports;
 mod rules;
 mod scan;

@@ -11,6 +11,7 @@ use anyhow::{Result, anyhow, ensure};
 use clap::ValueEnum;
 use serde_json::{Value, json};
 
+use crate::chain::subject::Subject;
 use crate::config::Config;
 use crate::engine::{Outcome, Standing};
 use crate::host::reply::{self, Reply};
@@ -26,7 +27,7 @@ use crate::scan::{Scan, Scanner};
     after_help = "Example:\n  echo '{\"event_type\": \"pre_tool_use\", \"session_id\": \"s1\", \"tool_name\": \"Bash\",
          \"tool_input\": {\"command\": \"ls\"}}' | agentegrity hook --host generic"
 )]
-pub struct Args {
+pub struct Hook {
     #[arg(long)]
     host: Host,
     /// Stop calls on the generic host too, which otherwise only measures
@@ -43,11 +44,11 @@ pub struct Args {
     dry_run: bool,
 }
 
-impl Args {
+impl Hook {
     /// The arguments and folders in the form that `install` registers. Anything else is left to the full parser.
-    pub fn as_registered(mut words: impl Iterator<Item = String>) -> Option<(Args, Option<PathBuf>, Option<PathBuf>)> {
+    pub fn as_registered(mut words: impl Iterator<Item = String>) -> Option<(Hook, Option<PathBuf>, Option<PathBuf>)> {
         (words.next()? == "hook" && words.next()? == "--host").then_some(())?;
-        let mut args = Args { host: Host::from_str(&words.next()?, false).ok()?, ..Args::default() };
+        let mut args = Hook { host: Host::from_str(&words.next()?, false).ok()?, ..Hook::default() };
         let (mut data, mut config) = (None, None);
         while let Some(word) = words.next() {
             match word.as_str() {
@@ -65,7 +66,7 @@ impl Args {
 
 /// One event on its way through.
 struct Delivery<'a> {
-    args: &'a Args,
+    args: &'a Hook,
     folders: &'a Folders,
     event: Event,
     standing: Standing,
@@ -81,7 +82,7 @@ struct Handled {
     ship_now: bool,
 }
 
-pub fn run(args: &Args, folders: Result<Folders>) -> ExitCode {
+pub fn run(args: &Hook, folders: Result<Folders>) -> ExitCode {
     let mut is_gate = !args.observe;
     // The reply says what went wrong; a second account on stderr would reach the model too.
     std::panic::set_hook(Box::new(|_| {}));
@@ -109,7 +110,7 @@ pub fn run(args: &Args, folders: Result<Folders>) -> ExitCode {
     ExitCode::from(if written.is_err() && is_gate { 2 } else { 0 })
 }
 
-fn answer(args: &Args, folders: &Folders, is_gate: &mut bool) -> Result<Value> {
+fn answer(args: &Hook, folders: &Folders, is_gate: &mut bool) -> Result<Value> {
     let mut payload = Vec::with_capacity(1 << 14);
     std::io::stdin().take(MAX_INPUT as u64 + 1).read_to_end(&mut payload)?;
     let (event, scan, mut warnings) = match read_event(args.host, &payload) {
@@ -183,7 +184,12 @@ fn compose<'a>(delivery: &Delivery, outcome: &'a Outcome, mut for_user: Vec<Stri
         String::new()
     };
     if !outcome.is_denied(host) && !outcome.facts.at_risk.is_empty() && !delivery.args.dry_run {
-        let command = || outcome.decisions.iter().find_map(|made| made.candidate["arguments"]["command"].as_str());
+        let command = || {
+            outcome.decisions.iter().find_map(|decided| match &decided.subject {
+                Subject::ToolCall(call) => call.arguments["command"].as_str(),
+                _ => None,
+            })
+        };
         let words = outcome.findings.first().map(|finding| &*finding.words).or_else(command).unwrap_or_default();
         match undo::save(delivery.folders, &outcome.facts.at_risk, words) {
             Ok(None) => {}

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use anyhow::Result;
-use serde_json::json;
 
 use super::{Delivery, Handled, transcript};
 use crate::config::{self, Config, Keep};
@@ -55,9 +54,7 @@ impl Delivery<'_> {
         self.standing.baseline = store.get(&baseline_row)?;
         (self.standing.chain_broken, self.standing.break_reported) = (writer.head.broken, writer.head.break_reported);
         let mut outcome = self.step(&config, &mut session, writer.now);
-        if let Some(summary) = model_summary {
-            outcome.subject["models"] = json!(summary);
-        }
+        outcome.event.models = model_summary;
         writer.head.break_reported |=
             outcome.findings.iter().any(|finding| finding.rule == crate::rules::policy::BROKEN_CHAIN.id);
 
@@ -136,7 +133,7 @@ impl Delivery<'_> {
         let (env, disk) = (crate::model::world::Env { now, ..self.folders.env() }, RealDisk::default());
         let mut outcome =
             Engine::new(self.args.host, &config.policy, &env, &disk).step(session, &self.event, &self.standing);
-        outcome.subject["policy"] = json!(config.hash);
+        outcome.event.policy.clone_from(&config.hash);
         outcome
     }
 

@@ -32,28 +32,28 @@ const REINSTALL: &str = "Run `agentegrity install`.";
 #[command(
     after_help = "Run it in a project to check that project's settings too. Exit status 1 means that something needs fixing."
 )]
-pub struct Args {
+pub struct Doctor {
     #[arg(long)]
     json: bool,
 }
 
 #[derive(Serialize)]
-struct Check {
+struct Diagnosis {
     subject: String,
     finding: String,
     /// Present when something is wrong.
     fix: Option<String>,
 }
 
-struct Doctor<'a> {
+struct Examination<'a> {
     folders: &'a Folders,
     project: PathBuf,
-    checks: Vec<Check>,
+    checks: Vec<Diagnosis>,
 }
 
-impl Args {
+impl Doctor {
     pub fn run(self, folders: &Folders) -> Result<bool> {
-        let mut doctor = Doctor { folders, project: current_folder()?, checks: vec![] };
+        let mut doctor = Examination { folders, project: current_folder()?, checks: vec![] };
         let hosts: Vec<Host> = Host::CODING.into_iter().filter(|host| is_present(*host, folders)).collect();
         if hosts.is_empty() {
             doctor.fault(
@@ -68,7 +68,7 @@ impl Args {
             doctor.fault("Store", &format!("{error:#}"), store_remedy(&error));
         }
         let healthy = doctor.checks.iter().all(|check| check.fix.is_none());
-        let line = |Check { subject, finding, fix }: &Check| {
+        let line = |Diagnosis { subject, finding, fix }: &Diagnosis| {
             let fix = fix.as_ref().map(|fix| format!("                   {} {}\n", dim("fix:"), printable(fix)));
             format!(
                 "{} {subject:<12}  {}\n{}",
@@ -167,13 +167,13 @@ pub fn untrusted_events(path: &Path, folders: &Folders) -> Result<Vec<String>> {
     Ok(hooks.ours().into_iter().filter(|hook| !is_trusted(hook)).map(|(event, ..)| event.into()).collect())
 }
 
-impl Doctor<'_> {
+impl Examination<'_> {
     fn fine(&mut self, subject: &str, finding: &str) {
-        self.checks.push(Check { subject: subject.into(), finding: finding.into(), fix: None });
+        self.checks.push(Diagnosis { subject: subject.into(), finding: finding.into(), fix: None });
     }
 
     fn fault(&mut self, subject: &str, finding: &str, fix: &str) {
-        self.checks.push(Check { subject: subject.into(), finding: finding.into(), fix: Some(fix.into()) });
+        self.checks.push(Diagnosis { subject: subject.into(), finding: finding.into(), fix: Some(fix.into()) });
     }
 
     fn host(&mut self, host: Host) {

@@ -26,15 +26,15 @@ use crate::text::redact::one_line;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
-pub struct Item {
+pub struct Parcel {
     pub entry: Entry,
     pub record: Signed,
 }
 
 pub struct Batch {
-    pub items: Vec<Item>,
+    pub items: Vec<Parcel>,
     /// For the sessions whose newest record is in this batch.
-    pub seals: Vec<Item>,
+    pub seals: Vec<Parcel>,
     /// Present when the batch ends at the store's head.
     pub checkpoint: Option<Checkpoint>,
     pub through: u64,
@@ -114,7 +114,7 @@ impl Destination {
         Ok(file.sync_data()?)
     }
 
-    fn alert(&self, batch: &Batch, Item { entry, record }: &Item) -> Result<(), Failure> {
+    fn alert(&self, batch: &Batch, Parcel { entry, record }: &Parcel) -> Result<(), Failure> {
         let what = one_line(&entry.description(), 300);
         if self.exporter.kind == ExporterKind::Slack {
             let line = format!(
@@ -129,14 +129,9 @@ impl Destination {
             return self.post_json("", &json!({ "text": text, "unfurl_links": false, "parse": "none" }));
         }
         let attestation = batch.items.iter().find(|item| item.entry.seq == entry.seq + 1);
-        let layers = attestation.map(|item| session_api::score_of(item)["layer_results"].take()).unwrap_or_default();
-        let failing: Vec<_> = layers
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter(|layer| layer["passed"] == false)
-            .map(|layer| &layer["layer_name"])
-            .collect();
+        let score = attestation.and_then(|item| item.record.read()?.assessment()?.score.clone());
+        let layers = score.map(|score| score.layer_results).unwrap_or_default();
+        let failing: Vec<&str> = layers.iter().filter(|layer| !layer.passed).map(|layer| &*layer.layer_name).collect();
         self.post_json("", &json!({
             "source": "agentegrity", "id": stable_id(&record.text, 32), "session_id": entry.session, "adapter": entry.agent,
             "event_type": entry.event, "action": entry.verdict, "enforced": entry.action.stops(), "tool_name": entry.tool, "summary": what,

@@ -14,7 +14,7 @@ use opentelemetry_proto::tonic::trace::v1::{ResourceSpans, ScopeSpans, Span, Sta
 use prost::Message;
 use serde::{Deserialize, Serialize};
 
-use super::{Batch, Destination, Item, stable_id};
+use super::{Batch, Destination, Parcel, stable_id};
 use crate::model::policy::Signal;
 use crate::model::score::Action;
 use crate::model::words::listed;
@@ -116,7 +116,7 @@ fn attributes(entry: &Entry) -> Vec<KeyValue> {
 fn spans(batch: &Batch) -> Vec<Span> {
     let mut spans: Vec<Span> = vec![];
     let mut previous: Option<&Entry> = None;
-    for Item { entry, record } in &batch.items {
+    for Parcel { entry, record } in &batch.items {
         let (trace_id, root_id, time) =
             (id(&entry.session, 16), id(&format!("root of {}", entry.session), 8), nanos(entry.time));
         let base = Span {
@@ -188,7 +188,7 @@ fn spans(batch: &Batch) -> Vec<Span> {
 /// Their bodies, one to a line, are a file that `verify-chain` reads.
 fn logs(batch: &Batch) -> Vec<LogRecord> {
     let observed_time_unix_nano = nanos(crate::machine::now());
-    let of_record = |Item { entry, record }: &Item| LogRecord {
+    let of_record = |Parcel { entry, record }: &Parcel| LogRecord {
         time_unix_nano: nanos(entry.time),
         observed_time_unix_nano,
         severity_number: match entry.verdict {

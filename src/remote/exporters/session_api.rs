@@ -1,26 +1,16 @@
 //! The reference's session API, which takes one request for each event.
 
 use rayon::prelude::*;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{Batch, Destination, Item, stable_id};
-use crate::chain::record::LEDGER;
+use super::{Batch, Destination, Parcel, stable_id};
+use crate::chain::record::Record;
+use crate::chain::subject::Subject;
 use crate::model::score::iso_time;
 use crate::remote::http::Failure;
 
-fn field(item: &Item, name: &str) -> Value {
-    let mut value = serde_json::from_str::<Value>(&item.record.text).unwrap_or_default()[name].take();
-    value.as_object_mut().map(|fields| fields.remove(LEDGER));
-    value
-}
-
-/// Null for a decision.
-pub fn score_of(item: &Item) -> Value {
-    field(item, "integrity_score")
-}
-
 /// A decision and the attestation after it are one event.
-fn attests(decision: &Item, next: &Item) -> bool {
+fn attests(decision: &Parcel, next: &Parcel) -> bool {
     let (decision, next) = (&decision.entry, &next.entry);
     decision.scores.is_none()
         && next.scores.is_some()
@@ -28,7 +18,7 @@ fn attests(decision: &Item, next: &Item) -> bool {
 }
 
 /// The paths and bodies that tell of one event.
-fn requests(records: &[Item]) -> Vec<(String, String)> {
+fn requests(records: &[Parcel]) -> Vec<(String, String)> {
     let (item, entry) = (&records[0], &records[0].entry);
     let (id, adapter) = (stable_id(&entry.session, 32), entry.agent.replace('-', "_"));
     let mut requests = vec![];
@@ -37,21 +27,25 @@ fn requests(records: &[Item]) -> Vec<(String, String)> {
         let profile = json!({ "agent_id": entry.agent, "name": entry.agent, "agent_type": "tool_using", "framework": adapter, "metadata": metadata });
         requests.push(("/sessions".into(), json!({ "session_id": id, "adapter_name": adapter, "profile": profile })));
     }
-    let mut score = score_of(&records[records.len() - 1]);
-    let evaluated = score.as_object_mut().and_then(|fields| fields.remove("event"));
-    let mut data = if entry.scores.is_some() { evaluated.unwrap_or_default() } else { field(item, "candidate_action") };
-    if entry.event == "session_end" {
-        let mut summary = data["totals"].take();
-        (summary["adapter"], summary["agent_id"], summary["usage"]) =
-            (json!(adapter), json!(entry.agent), json!({ "by_model": entry.usage }));
+    let read: Vec<Record> = records.iter().filter_map(|item| item.record.read()).collect();
+    let subject = read.first().and_then(Record::subject);
+    let assessment = read.last().and_then(Record::assessment);
+    if let Some(Subject::SessionEnd { usage, totals }) = subject {
+        let mut summary = json!(totals);
+        summary["adapter"] = json!(adapter);
+        summary["agent_id"] = json!(entry.agent);
+        summary["usage"] = json!({ "by_model": usage });
         requests.push((format!("/sessions/{id}/end"), json!({ "session_id": id, "summary": summary })));
     } else {
         let mut body = json!({ "session_id": id, "event": {
             "event_id": stable_id(&item.record.text, 32), "event_type": entry.event, "timestamp": iso_time(entry.time),
             "adapter_name": adapter,
         }});
-        // Moved in, because `json!` would copy them.
-        (body["event"]["data"], body["event"]["evaluation_result"]) = (data, score);
+        body["event"]["data"] = match subject {
+            Some(subject) => json!(subject),
+            None => json!(assessment.map(|assessment| &assessment.event)),
+        };
+        body["event"]["evaluation_result"] = json!(assessment.map(|assessment| &assessment.score));
         requests.push((format!("/sessions/{id}/events"), body));
     }
     requests.into_iter().map(|(path, body)| (path, body.to_string())).collect()
