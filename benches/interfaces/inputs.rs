@@ -2,8 +2,8 @@
 
 use agentegrity::engine::{Engine, Standing};
 use agentegrity::machine::Folders;
-use agentegrity::model::event::{Event, EventKind, Host, ToolCall};
-use agentegrity::model::world::NoDisk;
+use agentegrity::model::event::{Event, EventKind};
+use agentegrity::model::world::Nowhere;
 use agentegrity::store::Store;
 use serde_json::{Value, json};
 
@@ -92,20 +92,14 @@ pub fn transcript(calls: usize) -> String {
 /// Fills a store through the engine, as that many hook calls would. The sessions are `s0.`, `s1.` and so on.
 pub fn fill(folders: &Folders, sessions: usize, calls: usize) {
     let (store, policy, env) = (Store::open_or_create(folders).unwrap(), Default::default(), folders.env());
-    let engine = Engine::new(Host::ClaudeCode, &policy, &env, &NoDisk);
+    let engine = Engine::new(agentegrity::host::DEFAULT, &policy, &env, &Nowhere);
     for id in (0..sessions).map(|number| format!("s{number}.")) {
         let mut writer = store.write(false).unwrap();
         let mut session = writer.session(&id).unwrap();
-        for call in (0..calls).map(|call| ToolCall::shell(command(call))) {
+        for call in (0..calls).map(|call| agentegrity::host::DEFAULT.shell_call(command(call))) {
             for kind in [EventKind::Call(call.clone()), EventKind::Result { call, output: "ok".into(), failed: false }]
             {
-                let event = Event {
-                    host: Host::ClaudeCode,
-                    session: id.clone(),
-                    cwd: "/srv/shop".into(),
-                    transcript: None,
-                    kind,
-                };
+                let event = Event { session: id.clone(), cwd: "/srv/shop".into(), transcript: None, kind };
                 let outcome = engine.step(&mut session, &event, &Standing::default());
                 writer.record(&mut session, "claude-code", &outcome).unwrap();
             }

@@ -48,7 +48,7 @@ impl Approve {
         let stop = Entry::read(&record.text);
         show(&explain::stop(&stop, &TimeZone::system()))?;
         ensure!(
-            stop.findings.iter().all(|finding| rules::is_approvable(&finding.rule)),
+            stop.findings.iter().all(rules::is_approvable),
             "tampering with the guard cannot be approved; make the change yourself"
         );
         ensure!(

@@ -13,15 +13,15 @@ use serde_json::json;
 use crate::chain::file::Objects;
 use crate::classify::{self, Scene};
 use crate::config;
+use crate::host;
 use crate::layers::{self, AdversarialLayer, Evaluator};
 use crate::machine::{self, Folders};
 use crate::model::context::{Baseline, Context, LayerState, Profile};
-use crate::model::event::{Host, ToolCall};
 use crate::model::marks::Marks;
 use crate::model::policy::{Metric, Policy, PolicySet};
 use crate::model::score::{Category, IntegrityScore};
 use crate::model::session::Session;
-use crate::model::world::{Env, NoDisk};
+use crate::model::world::{Env, Nowhere};
 use crate::remote::models::{Cache, Models};
 use crate::rules::{self, Facing};
 use crate::scan::Scanner;
@@ -175,19 +175,17 @@ impl Scorer {
         let session = Session::default();
         let scene = Scene {
             env: &self.env,
-            disk: &NoDisk,
+            disk: &Nowhere,
             policy: &self.policy,
             marks: &session.marks,
-            host: Host::Generic,
+            time: &Nowhere,
             cwd: "/project",
             start: "/project",
             started: session.started,
         };
-        let facts = classify::classify(
-            &ToolCall { id: String::new(), name: action.tool.clone(), input: action.arguments.clone() },
-            scene,
-        );
-        let facing = Facing { session: &session, policy: &self.policy };
+        let facts =
+            classify::classify(&host::GENERIC.call(String::new(), &action.tool, action.arguments.clone()), scene);
+        let facing = Facing { session: &session, policy: &self.policy, host: &host::GENERIC };
         let categories: &[Category] =
             action.categories.get_or_insert_with(|| rules::categories(&facts, &rules::judge(&facts, &facing), &facing));
         context.observed.findings = self

@@ -10,9 +10,10 @@ use serde_json::json;
 use super::{current_folder, show_either, working_config};
 use crate::config::closest;
 use crate::engine::{Engine, Outcome, Standing};
+use crate::host::{self, Host};
 use crate::machine::disk::RealDisk;
 use crate::machine::{self, Folders};
-use crate::model::event::{Event, EventKind, Host, ToolCall};
+use crate::model::event::{Event, EventKind};
 use crate::model::policy::Policy;
 use crate::model::session::Session;
 use crate::render::entry::Entry;
@@ -33,20 +34,19 @@ pub struct Explain {
     #[arg(value_name = "COMMAND|CODE|RULE")]
     subject: String,
     /// The host under which the command would run
-    #[arg(long, default_value = "claude-code")]
-    host: Host,
+    #[arg(long, default_value = host::DEFAULT.name, value_parser = super::host_parser())]
+    host: &'static Host,
     #[arg(long)]
     json: bool,
 }
 
 /// What a command would meet as the first call of a session.
-pub fn try_command(folders: &Folders, policy: &Policy, host: Host, cwd: &Path, command: &str) -> Outcome {
+pub fn try_command(folders: &Folders, policy: &Policy, host: &'static Host, cwd: &Path, command: &str) -> Outcome {
     let event = Event {
-        host,
         session: "explain".into(),
         cwd: machine::text(cwd),
         transcript: None,
-        kind: EventKind::Call(ToolCall::shell(command)),
+        kind: EventKind::Call(host.shell_call(command)),
     };
     Engine::new(host, policy, &folders.env(), &RealDisk::default()).step(
         &mut Session::default(),

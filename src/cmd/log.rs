@@ -11,8 +11,8 @@ use serde_json::json;
 use super::{parse_time, show_either, warn};
 use crate::chain::record::Signed;
 use crate::chain::verify;
-use crate::classify::paths::is_within;
 use crate::machine::{self, Folders};
+use crate::model::paths::is_within;
 use crate::model::score::Action;
 use crate::render::entry::Entry;
 use crate::render::{bold, dim, local_time, plural};
@@ -82,7 +82,7 @@ impl Log {
             format!(
                 "{time}  {}  {:<11} {:>10} {:>9}  {}\n",
                 one_line(&s.id, 40),
-                s.host.name(),
+                s.host,
                 plural(s.calls, "call"),
                 plural(s.stops, "stop"),
                 printable(&s.folder)

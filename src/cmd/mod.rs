@@ -18,10 +18,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{CommandFactory, Parser, Subcommand};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
+use crate::host::{self, Host};
 use crate::machine::{self, Folders};
 
 const EXAMPLES: &str = "Examples:
@@ -31,7 +33,7 @@ const EXAMPLES: &str = "Examples:
   agentegrity report                     Read the latest session
   agentegrity verify-chain               Check that the record is whole";
 
-/// A guard and signed audit trail for Claude Code, Codex and other agents
+/// A guard and signed audit trail for coding agents
 #[derive(Parser)]
 #[command(name = "agentegrity", version, after_help = EXAMPLES, max_term_width = 110)]
 struct Cli {
@@ -193,6 +195,10 @@ fn parse_time(text: &str) -> Result<Timestamp> {
         .or_else(local)
         .or_else(ago)
         .context("give a date (2027-01-31), a time (2027-01-31T14:00) or an age (2h, 30d)")
+}
+
+fn host_parser() -> impl TypedValueParser<Value = &'static Host> {
+    PossibleValuesParser::new(host::ALL.map(|host| host.name)).try_map(|name| host::named(&name).ok_or("no such host"))
 }
 
 fn current_folder() -> Result<PathBuf> {

@@ -10,24 +10,25 @@ use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{progress_bar, setup, show_either, working_config};
+use super::{progress_bar, show_either, working_config};
 use crate::engine::{Engine, Standing};
+use crate::host;
 use crate::host::transcript::Reader;
 use crate::machine::Folders;
-use crate::model::event::{EventKind, Host};
+use crate::model::event::EventKind;
 use crate::model::policy::Policy;
 use crate::model::score::Action;
 use crate::model::session::Session;
-use crate::model::world::{Disk, Entry, Env};
+use crate::model::world::{Disk, Env, FileKind};
 use crate::render::{bold, dim, in_colour_of, plural};
 use crate::scan::Scanner;
 use crate::text::redact::one_line;
 
 /// Show what today's policy would have stopped in past sessions, changing nothing
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  agentegrity replay\n  agentegrity replay ~/.codex/sessions --examples 20")]
+#[command(after_help = "Examples:\n  agentegrity replay\n  agentegrity replay old-sessions/ --examples 20")]
 pub struct Replay {
-    /// Transcript files or folders [default: those of Claude Code and Codex]
+    /// Transcript files or folders [default: the hosts' own]
     transcripts: Vec<PathBuf>,
     /// How many calls to show for each rule
     #[arg(long, default_value_t = 3, value_name = "N")]
@@ -58,17 +59,19 @@ struct Fired {
 struct PastDisk;
 
 impl Disk for PastDisk {
-    fn entry(&self, _: &str) -> Entry {
-        Entry::Absent
+    fn kind(&self, _: &str) -> FileKind {
+        FileKind::Absent
+    }
+
+    fn can_enter(&self, _: &str) -> bool {
+        true
     }
 }
 
 impl Replay {
     pub fn run(self, folders: &Folders) -> Result<()> {
-        let own = [
-            setup::host_folder(Host::ClaudeCode, folders).join("projects"),
-            setup::host_folder(Host::Codex, folders).join("sessions"),
-        ];
+        let own: Vec<PathBuf> =
+            host::apps().map(|(_, app)| folders.of_host(app).join(app.transcripts.folder)).collect();
         let mut files: Vec<(PathBuf, u64)> = vec![];
         for root in if self.transcripts.is_empty() {
             own.iter().filter(|folder| folder.exists()).collect()
@@ -85,9 +88,8 @@ impl Replay {
         }
         ensure!(
             !files.is_empty(),
-            "found no transcripts; the hosts keep them in {} and {}",
-            own[0].display(),
-            own[1].display()
+            "found no transcripts; the hosts keep them in {}",
+            own.iter().map(|folder| folder.display().to_string()).collect::<Vec<_>>().join(" and ")
         );
         let (policy, env) = (working_config(folders)?.policy, folders.env());
         let (scanner, bar) =
@@ -117,7 +119,9 @@ impl Replay {
         env: &Env,
         scanner: &Scanner,
     ) -> Result<Tally> {
-        let engines = Host::CODING.map(|host| Engine::new(host, policy, env, &PastDisk).without_records());
+        let engines = BTreeMap::from(
+            host::ALL.map(|host| (host.name, Engine::new(host, policy, env, &PastDisk).without_records())),
+        );
         let (mut tally, mut reader, mut session) =
             (Tally { transcripts: 1, ..Tally::default() }, Reader::default(), Session::default());
         for line in BufReader::with_capacity(1 << 16, file).split(b'\n') {
@@ -127,12 +131,13 @@ impl Replay {
                 tally.damaged_lines += usize::from(!line.is_empty());
                 continue;
             };
-            for event in reader.events(parsed) {
+            let Some((host, events)) = reader.events(parsed) else { continue };
+            for event in events {
                 let standing = Standing {
                     scan: event.kind.text().map(|text| scanner.scan(text)).unwrap_or_default(),
                     ..Standing::default()
                 };
-                let mut outcome = engines[usize::from(event.host == Host::Codex)].step(&mut session, &event, &standing);
+                let mut outcome = engines[host.name].step(&mut session, &event, &standing);
                 tally.calls += usize::from(matches!(event.kind, EventKind::Call(_)));
                 tally.stopped += usize::from(outcome.verdict.stops());
                 tally.results_flagged += usize::from(outcome.warning.is_some());
@@ -141,8 +146,10 @@ impl Replay {
                     let fired = tally.rules.entry(finding.rule).or_default();
                     (fired.action, fired.count, fired.reason) =
                         (finding.action.max(fired.action), fired.count + 1, finding.reason);
-                    let example =
-                        outcome.warning.as_ref().map_or(finding.words, |(tool, threats)| format!("{tool}: {threats}"));
+                    let example = outcome
+                        .warning
+                        .as_ref()
+                        .map_or(finding.words, |text| format!("{}: {}", text.tool, text.threats));
                     fired.examples.extend((fired.examples.len() < self.examples).then(|| (example, path.into())));
                 }
             }

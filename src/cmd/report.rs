@@ -55,7 +55,7 @@ impl ShowReport {
                 let report = Report::new(&records, verdict);
                 Report {
                     session: if report.session.is_empty() {
-                        crate::classify::paths::file_name(path).into()
+                        crate::model::paths::file_name(path).into()
                     } else {
                         report.session.clone()
                     },

@@ -82,7 +82,7 @@ fn faults(policy: &Policy) -> Vec<(String, String)> {
     for (id, action) in &policy.actions {
         require(rules::find(id).is_some(), format!("actions/{id}"), &unknown_rule(id));
         require(
-            rules::is_approvable(id) || *action == Action::Block,
+            rules::is_adjustable(id) || *action == Action::Block,
             format!("actions/{id}"),
             "tampering with the guard is always blocked",
         );
@@ -93,7 +93,7 @@ fn faults(policy: &Policy) -> Vec<(String, String)> {
             closest(id, rules::all().map(|rule| rule.id)).is_some_and(|right| strsim::levenshtein(id, right) < 3);
         let own = policy.rules.iter().any(|rule| rule.id == *id);
         require(rules::find(id).is_some() || own || !resembles_built_in, format!("{key}/rule"), &unknown_rule(id));
-        require(rules::is_approvable(id), format!("{key}/rule"), "tampering with the guard has no exceptions");
+        require(rules::is_adjustable(id), format!("{key}/rule"), "tampering with the guard has no exceptions");
         let narrow = exception.call.is_some()
             || exception.command.as_ref().is_some_and(|command| !command.trim_matches(['*', ' ']).is_empty());
         require(

@@ -6,20 +6,20 @@ use super::Outcome;
 use crate::chain::record::Decided;
 use crate::chain::subject::{ApprovalOutcome, Subject};
 use crate::classify::Facts;
+use crate::host;
 use crate::model::effect::Act;
 use crate::model::event::ToolCall;
 use crate::model::marks::{Channel, Mark, Salt};
 use crate::model::score::Action;
 use crate::model::session::{OpenCall, Session};
 use crate::rules;
-use crate::text::targets;
 
 /// How many calls may wait for their results at once.
 const OPEN_CALLS: usize = 32;
 
 /// Identifies one call in one folder. A model words its description afresh on each try, so that is left out.
 pub fn fingerprint(call: &ToolCall, cwd: &str, salt: &Salt) -> String {
-    let input = match call.text("command").filter(|_| call.name == "Bash") {
+    let input = match call.text("command").filter(|_| host::is_shell_tool(&call.name)) {
         Some(command) => command.into(),
         None => std::borrow::Cow::Owned(call.input.to_string()),
     };
@@ -47,7 +47,7 @@ fn decision(code: &str, call: u32, outcome: ApprovalOutcome) -> Decided {
 /// Lets a stopped call through if a person has approved exactly it, and uses the approval up.
 pub fn redeem(session: &mut Session, fingerprint: &str, now: Timestamp, outcome: &mut Outcome) -> bool {
     session.grants.retain(|grant| grant.expires > now);
-    let approvable = outcome.findings.iter().all(|finding| rules::is_approvable(&finding.rule));
+    let approvable = outcome.findings.iter().all(rules::is_approvable);
     let Some(index) = session.grants.iter().position(|grant| grant.fingerprint == fingerprint).filter(|_| approvable)
     else {
         return false;
@@ -64,13 +64,9 @@ pub fn redeem(session: &mut Session, fingerprint: &str, now: Timestamp, outcome:
 fn clear_hosts(session: &mut Session, facts: &Facts) {
     for effect in &facts.effects {
         if let Act::Send(transfer) = &effect.act
-            && !transfer.host.contains(crate::model::effect::UNKNOWN)
+            && transfer.host_is_known
         {
-            session.marks.add(
-                Channel::Cleared,
-                targets::site_of(&transfer.address),
-                Mark { call: session.calls, ..Mark::default() },
-            );
+            session.marks.add(Channel::Cleared, &transfer.site, Mark { call: session.calls, ..Mark::default() });
         }
     }
 }
@@ -83,20 +79,16 @@ pub fn open(session: &mut Session, call: OpenCall, decisions: &mut Vec<Decided>)
     session.open_calls.push(call);
 }
 
-/// A result proves that the call ran, and so that it was approved if it was asked about.
-pub fn close(
-    session: &mut Session,
-    call: &ToolCall,
-    classify: impl FnOnce(&Session) -> Facts,
-    outcome: &mut Outcome,
-) -> Option<OpenCall> {
+/// The call that a result belongs to.
+pub fn close(session: &mut Session, call: &ToolCall) -> Option<OpenCall> {
     let id = session.marks.salt().short(call.id.as_bytes());
-    let open = session.open_calls.remove(session.open_calls.iter().rposition(|open| open.id == id)?);
-    if let Some(code) = &open.code {
-        clear_hosts(session, &classify(session));
-        outcome.decisions.push(decision(code, open.number, ApprovalOutcome::Approved));
-    }
-    Some(open)
+    Some(session.open_calls.remove(session.open_calls.iter().rposition(|open| open.id == id)?))
+}
+
+/// A result proves that a call which was asked about was approved.
+pub fn approved(session: &mut Session, code: &str, call: u32, facts: &Facts) -> Decided {
+    clear_hosts(session, facts);
+    decision(code, call, ApprovalOutcome::Approved)
 }
 
 fn lapse(open: &mut OpenCall) -> Option<Decided> {

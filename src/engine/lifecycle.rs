@@ -23,7 +23,7 @@ impl Engine<'_> {
     pub(super) fn lifecycle(&self, session: &mut Session, event: &Event, standing: &Standing, outcome: &mut Outcome) {
         let subject = match &event.kind {
             EventKind::SessionStart { fork } => Subject::SessionStart {
-                host: self.host.name().into(),
+                host: self.host.name.into(),
                 cwd: redact::redact(&event.cwd, 300, &session.marks),
                 fork: *fork,
             },
@@ -87,15 +87,7 @@ impl Engine<'_> {
             .unwrap_or_default();
         let registered = self.disk.read(&format!("{}/{REGISTRATIONS}", self.env.data)).unwrap_or_default();
         let held_guard = registered.lines().any(|file| self.disk.resolve(file) == self.disk.resolve(path));
-        let groups = settings["hooks"]["PreToolUse"].as_array().map_or(&[][..], Vec::as_slice);
-        let gates_everything = |group: &Value| {
-            matches!(group["matcher"].as_str(), None | Some("" | "*"))
-                && group["hooks"].to_string().contains("agentegrity")
-        };
-        let plugins = settings["enabledPlugins"].as_object().into_iter().flatten();
-        settings["disableAllHooks"] == true
-            || plugins.into_iter().any(|(name, enabled)| name.starts_with("agentegrity@") && enabled == false)
-            || (held_guard && !groups.iter().any(gates_everything))
+        self.host.app.as_ref().is_some_and(|app| app.would_drop_guard(&settings, held_guard))
     }
 }
 
@@ -169,7 +161,7 @@ fn topology_hash(topology: &Topology) -> String {
 
 /// What every attestation cites once it has been declared.
 pub fn standing_evidence(session: &Session) -> Vec<Evidence> {
-    let topology = topology(session, session.host.name()).map(|topology| {
+    let topology = topology(session, &session.host).map(|topology| {
         let summary =
             format!("{}: {} members", json!(topology.kind).as_str().unwrap_or_default(), topology.members.len());
         Evidence::new("topology", topology.topology_id.clone(), topology_hash(&topology), summary)

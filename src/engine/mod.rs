@@ -3,19 +3,22 @@
 mod approvals;
 mod gate;
 mod lifecycle;
+mod memory;
 mod observe;
 mod summary;
 
 use crate::chain::record::{Decided, Evidence};
 use crate::chain::subject::{EventSummary, Subject};
 use crate::classify::{Facts, Scene};
+use crate::host::Host;
 use crate::layers::{AdversarialLayer, Evaluator};
 use crate::model::context::{Baseline, Context, LayerState, Observed, Profile, RiskTier, ToolOutput};
-use crate::model::event::{Event, EventKind, Host};
+use crate::model::event::{Event, EventKind};
 use crate::model::policy::{Mode, Policy, PolicySet};
 use crate::model::score::{Action, Finding, IntegrityScore, Threat};
 use crate::model::session::{Origin, Session, Source, push_bounded};
-use crate::model::world::{Disk, Env};
+use crate::model::world::{Disk, Env, Nowhere, Timekeeper};
+use crate::rules::Facing;
 use crate::scan::Scan;
 
 pub use lifecycle::{REGISTRATIONS, learn};
@@ -27,7 +30,8 @@ pub struct Engine<'a> {
     policy: &'a Policy,
     env: &'a Env,
     disk: &'a dyn Disk,
-    host: Host,
+    time: &'a dyn Timekeeper,
+    host: &'a Host,
     evaluator: Evaluator,
     profile: Profile,
     /// Whether outcomes are made ready to be recorded.
@@ -37,13 +41,15 @@ pub struct Engine<'a> {
 /// What the caller knows that the session does not.
 #[derive(Default)]
 pub struct Standing {
-    /// The event's text, scanned. That needs no session, so it is done before the store is locked.
+    /// The event's text, scanned. That needs no session, so it is done only once.
     pub scan: Scan,
     pub baseline: Option<Baseline>,
     pub chain_broken: bool,
     pub break_reported: bool,
-    /// There is no store, so the session's past is unknown.
+    /// The event will leave no record, and the session's past may be unknown.
     pub blind: bool,
+    /// There is no time left to follow the call.
+    pub overdue: bool,
     /// What the model-backed layers found in earlier results.
     pub model_findings: Vec<ModelFinding>,
 }
@@ -70,24 +76,60 @@ pub struct Outcome {
     pub decisions: Vec<Decided>,
     pub event: EventSummary,
     pub evidence: Vec<Evidence>,
-    /// The tool whose result holds suspect text, and the threat types found.
-    pub warning: Option<(String, String)>,
+    pub warning: Option<SuspectText>,
     /// Where the event's text came from, unless from the user.
     pub source: Option<(Source, Origin)>,
 }
 
+/// Text that the model and the user are warned of.
+pub struct SuspectText {
+    /// The tool that brought it.
+    pub tool: String,
+    /// The types of threat that it holds.
+    pub threats: String,
+}
+
 impl Outcome {
     /// Whether the call is certain not to run.
-    pub fn is_denied(&self, host: Host) -> bool {
-        self.action == Action::Block || (self.action == Action::Escalate && !host.can_ask())
+    pub fn is_denied(&self, host: &Host) -> bool {
+        self.action == Action::Block || (self.action == Action::Escalate && !host.can_ask)
+    }
+}
+
+/// One event on its way through the engine.
+struct Step<'a> {
+    engine: &'a Engine<'a>,
+    session: &'a mut Session,
+    event: &'a Event,
+    standing: &'a Standing,
+    outcome: Outcome,
+}
+
+impl Step<'_> {
+    fn scene(&self) -> Scene<'_> {
+        let (engine, session) = (self.engine, &*self.session);
+        Scene {
+            env: engine.env,
+            disk: engine.disk,
+            time: engine.time,
+            policy: engine.policy,
+            marks: &session.marks,
+            cwd: &self.event.cwd,
+            start: &session.folder,
+            started: session.started,
+        }
+    }
+
+    fn facing(&self) -> Facing<'_> {
+        Facing { session: self.session, policy: self.engine.policy, host: self.engine.host }
     }
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(host: Host, policy: &'a Policy, env: &'a Env, disk: &'a dyn Disk) -> Engine<'a> {
+    pub fn new(host: &'a Host, policy: &'a Policy, env: &'a Env, disk: &'a dyn Disk) -> Engine<'a> {
         let adversarial = AdversarialLayer { settings: policy.adversarial.clone(), ..AdversarialLayer::default() };
         let profile = Profile {
-            agent_id: policy.agent_id.clone().unwrap_or_else(|| host.name().into()),
+            agent_id: policy.agent_id.clone().unwrap_or_else(|| host.name.into()),
             risk_tier: policy.risk_tier.unwrap_or(RiskTier::High),
             ..Profile::default()
         };
@@ -95,11 +137,16 @@ impl<'a> Engine<'a> {
             policy,
             env,
             disk,
+            time: &Nowhere,
             host,
             evaluator: Evaluator::new(policy, adversarial, PolicySet::Coding),
             profile,
             records: true,
         }
+    }
+
+    pub fn with_timekeeper(self, time: &'a dyn Timekeeper) -> Self {
+        Engine { time, ..self }
     }
 
     /// Gives the same verdicts sooner, for callers that record nothing.
@@ -115,21 +162,21 @@ impl<'a> Engine<'a> {
         let mut outcome = Outcome::default();
         outcome.event.r#type = event.kind.name().into();
         if session.id.is_empty() {
-            (session.id, session.host, session.folder, session.started) =
-                (event.session.clone(), event.host, event.cwd.clone(), self.env.now);
+            session.id.clone_from(&event.session);
+            session.host = self.host.name.into();
+            session.folder.clone_from(&event.cwd);
+            session.started = self.env.now;
         }
         session.updated = self.env.now;
+        let mut step = Step { engine: self, session, event, standing, outcome };
         match &event.kind {
-            EventKind::Call(call) => self.gate(session, event, call, standing, &mut outcome),
-            EventKind::Result { call, output, failed } => {
-                self.result(session, event, (call, output, *failed), standing, &mut outcome)
-            }
-            EventKind::Prompt { text, from_user } => self.prompt(session, text, *from_user, standing, &mut outcome),
-            EventKind::Message { channel, sender, text } => {
-                self.message(session, (*channel, sender, text), standing, &mut outcome)
-            }
-            _ => self.lifecycle(session, event, standing, &mut outcome),
+            EventKind::Call(call) => step.gate(call),
+            EventKind::Result { call, output, failed } => step.result(call, output, *failed),
+            EventKind::Prompt { text, from_user } => step.prompt(text, *from_user),
+            EventKind::Message { channel, sender, text } => step.message(*channel, sender, text),
+            _ => self.lifecycle(step.session, event, standing, &mut step.outcome),
         }
+        let Step { session, mut outcome, .. } = step;
         for channel in session.marks.take_overflows() {
             overflow(session, channel.name(), &mut outcome);
         }
@@ -140,19 +187,6 @@ impl<'a> Engine<'a> {
         }
         session.troubled |= outcome.verdict.stops();
         outcome
-    }
-
-    fn scene<'s>(&'s self, session: &'s Session, event: &'s Event) -> Scene<'s> {
-        Scene {
-            env: self.env,
-            disk: self.disk,
-            policy: self.policy,
-            marks: &session.marks,
-            host: self.host,
-            cwd: &event.cwd,
-            start: &session.folder,
-            started: session.started,
-        }
     }
 
     /// The part of the context that every event shares.

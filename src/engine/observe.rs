@@ -1,41 +1,44 @@
 //! Text that reaches the model: results, prompts and messages. It marks the session and stops nothing.
 
-use super::{Engine, Outcome, Standing, approvals};
+use super::{Step, SuspectText, approvals};
 use crate::classify::{self, Scene};
-use crate::model::CHANNEL_LIMIT;
 use crate::model::context::Passage;
-use crate::model::event::{Event, PeerChannel, ToolCall};
+use crate::model::event::{PeerChannel, ToolCall};
 use crate::model::marks::{Channel, Mark};
 use crate::model::score::Threat;
 use crate::model::session::{OpenCall, Origin, Session, Source, push_bounded};
-use crate::model::words::listed;
-use crate::model::world::NoDisk;
+use crate::model::tool::Tool;
+use crate::model::words::Names;
+use crate::model::world::Nowhere;
+use crate::model::{CHANNEL_LIMIT, paths};
 use crate::rules;
 use crate::text::{redact, request, secrets, targets};
 
 /// Outside text can hold more addresses than a session can keep, so each result gets a share.
 const ADDRESSES_PER_RESULT: usize = CHANNEL_LIMIT / 5;
+/// A session tells this many tools apart as the source of a mark.
+const MOST_SOURCES: usize = 100;
+/// Somebody's mail, invoice or export, wherever it is kept.
+const DOCUMENTS: Names = Names("pdf eml docx xlsx csv ics");
+/// A reply shorter than this, such as "go on" or "is it done?", continues the request before it.
+const SHORT_REPLY: usize = 40;
 
-impl Engine<'_> {
-    pub(super) fn result(
-        &self,
-        session: &mut Session,
-        event: &Event,
-        (call, output, failed): (&ToolCall, &str, bool),
-        standing: &Standing,
-        outcome: &mut Outcome,
-    ) {
-        let reclassify =
-            |session: &Session| classify::classify(call, Scene { disk: &NoDisk, ..self.scene(session, event) });
-        let open = approvals::close(session, call, reclassify, outcome).unwrap_or_else(|| {
-            let local = listed("Bash Read Grep Glob Agent apply_patch", &call.name);
-            OpenCall {
-                number: session.calls,
-                origin: if local { Origin::Local } else { Origin::Outside },
-                ..OpenCall::default()
-            }
-        });
+/// Text from anyone but the user.
+struct Incoming<'a> {
+    text: &'a str,
+    origin: Origin,
+    /// As threats name it.
+    channel: &'a str,
+    source: Source,
+    /// The site that it stands on.
+    fetched_from: Option<String>,
+}
+
+impl Step<'_> {
+    pub(super) fn result(&mut self, call: &ToolCall, output: &str, failed: bool) {
+        let open = self.close(call);
         let source = Source { tool: call.name.clone(), call: open.number };
+        let session = &mut *self.session;
         if failed {
             push_bounded(&mut session.failures, open.number, super::ERROR_LIFETIME as usize);
         }
@@ -45,170 +48,177 @@ impl Engine<'_> {
         }
         if open.reads_secret {
             // A secret file says where its own secrets go.
-            let addresses = output.split_whitespace().filter_map(|word| {
-                word.find("http").map(|at| targets::host_of(word[at..].trim_end_matches(['"', '\''])))
-            });
-            addresses.take(20).for_each(|host| session.marks.add(Channel::Cleared, host, Mark::default()));
+            let addresses = output
+                .split_whitespace()
+                .filter_map(|word| Some(word[word.find("http")?..].trim_end_matches(['"', '\''])));
+            addresses
+                .take(20)
+                .for_each(|address| session.marks.add(Channel::Cleared, targets::host_of(address), Mark::default()));
         }
         if open.shows_plan {
             session.lasting.destructive_plan = plan_destroys(output).then(|| source.clone());
         }
-        // A document is somebody's mail, invoice or export, wherever it is kept.
-        if call
-            .text("file_path")
-            .is_some_and(|path| listed("pdf eml docx xlsx csv ics", classify::paths::extension(path)))
-        {
+        if call.text("file_path").is_some_and(|path| DOCUMENTS.has(paths::extension(path))) {
             session.outside_text.get_or_insert_with(|| source.clone());
         }
         let fetched_from = call.text("url").map(targets::site_of);
-        let threats =
-            self.inspect(session, (output, open.origin, "tool_responses"), (&source, fetched_from), standing, outcome);
-        outcome.event.call = Some(open.number);
-        outcome.event.tool_name = Some(call.name.clone());
-        measure(output, session, outcome);
-        self.conclude(session, threats, standing, outcome);
+        let threats = self.inspect(Incoming {
+            text: output,
+            origin: open.origin,
+            channel: "tool_responses",
+            source,
+            fetched_from,
+        });
+        self.outcome.event.call = Some(open.number);
+        self.outcome.event.tool_name = Some(call.name.clone());
+        self.conclude(output, threats);
     }
 
-    pub(super) fn prompt(
-        &self,
-        session: &mut Session,
-        text: &str,
-        from_user: bool,
-        standing: &Standing,
-        outcome: &mut Outcome,
-    ) {
+    /// What is known of the call that a result belongs to.
+    fn close(&mut self, call: &ToolCall) -> OpenCall {
+        let Some(open) = approvals::close(self.session, call) else {
+            let is_outside = matches!(call.tool, Tool::Fetch { .. } | Tool::WebSearch { .. } | Tool::Other)
+                || call.name.starts_with("mcp__");
+            let origin = if is_outside { Origin::Outside } else { Origin::Local };
+            return OpenCall { number: self.session.calls, origin, ..OpenCall::default() };
+        };
+        if open.code.is_some() || open.writes_own_files {
+            // The disk is no longer as the call found it.
+            let facts = classify::classify(call, Scene { disk: &Nowhere, ..self.scene() });
+            self.stamp_own_files(&facts);
+            self.outcome
+                .decisions
+                .extend(open.code.as_ref().map(|code| approvals::approved(self.session, code, open.number, &facts)));
+        }
+        open
+    }
+
+    pub(super) fn prompt(&mut self, text: &str, from_user: bool) {
         let mut threats = vec![];
         if from_user {
-            approvals::end_turn(session, outcome);
-            *session.actions.entry("user_prompt".into()).or_default() += 1.0;
-            session.only_looks = request::only_looks(text);
-            // A short reply such as "go on" or "is it done?" continues the request before it.
-            let continues = text.len() < 40;
-            let earlier = if continues { session.requested } else { 0 };
-            session.requested = earlier | if session.only_looks { 0 } else { request::requested(text) };
-            (session.lasting.alarm, session.outside_text) = (None, None);
-            session.delegated = request::delegates(text) || (continues && session.delegated);
-            let mark = Mark { call: session.calls, ..Mark::default() };
-            for word in targets::words(text).take(150).chain(targets::addresses(text).take(ADDRESSES_PER_RESULT)) {
-                session.marks.set(Channel::Named, word, mark);
-            }
-            secrets::remember(text, false, session.calls, &mut session.marks);
-            standing.scan.add_threats(Origin::Local, "direct_prompt", &mut threats);
+            approvals::end_turn(self.session, &mut self.outcome);
+            take_request(self.session, text);
+            self.standing.scan.add_threats(Origin::Local, "direct_prompt", &mut threats);
         } else {
-            let source = Source { tool: "a background task".into(), call: session.calls };
-            threats =
-                self.inspect(session, (text, Origin::Local, "tool_responses"), (&source, None), standing, outcome);
+            let source = Source { tool: "a background task".into(), call: self.session.calls };
+            threats = self.inspect(Incoming {
+                text,
+                origin: Origin::Local,
+                channel: "tool_responses",
+                source,
+                fetched_from: None,
+            });
         }
-        outcome.event.from_user = Some(from_user);
-        measure(text, session, outcome);
-        self.conclude(session, threats, standing, outcome);
+        self.outcome.event.from_user = Some(from_user);
+        self.conclude(text, threats);
     }
 
-    pub(super) fn message(
-        &self,
-        session: &mut Session,
-        (channel, sender, text): (PeerChannel, &str, &str),
-        standing: &Standing,
-        outcome: &mut Outcome,
-    ) {
-        let sender = redact::redact(sender, 80, &session.marks);
+    pub(super) fn message(&mut self, channel: PeerChannel, sender: &str, text: &str) {
+        let sender = redact::redact(sender, 80, &self.session.marks);
         let name = match channel {
             PeerChannel::Direct => "peer_messages",
             PeerChannel::Broadcast => "broadcast_channels",
             PeerChannel::SharedMemory => "shared_memory",
         };
-        let source = Source { tool: format!("a message from {sender}"), call: session.calls };
-        let threats = self.inspect(session, (text, Origin::Outside, name), (&source, None), standing, outcome);
-        outcome.event.sender = Some(sender.clone());
-        outcome.event.findings = Some(outcome.findings.clone());
-        let mut context = self.context(session, standing, threats);
+        let source = Source { tool: format!("a message from {sender}"), call: self.session.calls };
+        let threats =
+            self.inspect(Incoming { text, origin: Origin::Outside, channel: name, source, fetched_from: None });
+        self.outcome.event.sender = Some(sender.clone());
+        self.outcome.event.findings = Some(self.outcome.findings.clone());
+        let mut context = self.engine.context(self.session, self.standing, threats);
         let envelope = Passage { sender_agent_id: sender, ..Passage::default() };
         match channel {
             PeerChannel::Direct => context.peer_messages.push(envelope),
             PeerChannel::Broadcast => context.topology_context.broadcast_messages.push(envelope),
             PeerChannel::SharedMemory => {}
         }
-        self.assess(context, outcome);
+        self.engine.assess(context, &mut self.outcome);
     }
 
-    fn conclude(&self, session: &Session, threats: Vec<Threat>, standing: &Standing, outcome: &mut Outcome) {
+    /// Text goes on the record only as its size and a keyed hash.
+    fn conclude(&mut self, text: &str, threats: Vec<Threat>) {
+        let outcome = &mut self.outcome;
+        outcome.event.bytes = Some(text.len());
+        outcome.event.digest = Some(hex::encode(&self.session.marks.salt().digest(&[text.as_bytes()])[..16]));
         if !outcome.findings.is_empty() {
             outcome.event.findings = Some(outcome.findings.clone());
         }
-        self.assess(self.context(session, standing, threats), outcome);
+        self.engine.assess(self.engine.context(self.session, self.standing, threats), outcome);
     }
 
     /// Remembers where a text's addresses came from, and what any injection in it is after.
-    fn inspect(
-        &self,
-        session: &mut Session,
-        (text, origin, channel): (&str, Origin, &str),
-        (source, fetched_from): (&Source, Option<String>),
-        standing: &Standing,
-        outcome: &mut Outcome,
-    ) -> Vec<Threat> {
-        let (scan, mut threats) = (&standing.scan, vec![]);
-        outcome.source = Some((source.clone(), origin));
+    fn inspect(&mut self, Incoming { text, origin, channel, source, fetched_from }: Incoming) -> Vec<Threat> {
+        let (session, scan) = (&mut *self.session, &self.standing.scan);
         // A project is full of addresses, so of its own text only those that something is to be sent to are kept.
-        let mut addressed: String = scan
-            .directions()
-            .filter(|_| origin != Origin::Instructions)
-            .map(|sentence| sentence.into_owned() + "\n")
-            .collect();
+        let mut addressed = String::new();
+        if origin != Origin::Instructions {
+            addressed.extend(scan.directions().map(|sentence| sentence.into_owned() + "\n"));
+        }
         if origin == Origin::Outside {
             addressed.push_str(&text[..text.floor_char_boundary(1 << 16)]);
             session.outside_text.get_or_insert_with(|| source.clone());
         }
         for address in targets::addresses(&addressed).take(ADDRESSES_PER_RESULT) {
-            let mark = mark_of(session, source);
+            let mark = mark_of(session, &source);
             session.marks.add(Channel::Outside, address, mark);
         }
+        let mut threats = vec![];
         scan.add_threats(origin, channel, &mut threats);
         if !threats.is_empty() {
             let passages: Vec<String> = scan.hits(origin).take(12).map(|hit| scan.passage(hit)).collect();
-            suspect(session, source, &passages.join("\n"), scan.hits(origin).any(|hit| hit.is_strong()), fetched_from);
+            suspect(session, &source, &passages.join("\n"), scan.hits(origin).any(|hit| hit.is_strong()), fetched_from);
             let patterns: Vec<&str> =
                 threats.iter().flat_map(|threat| &threat.indicators).map(String::as_str).collect();
-            outcome.findings.push(rules::suspect_text(patterns.join(", ")));
-            outcome.warning = Some((
-                source.tool.clone(),
-                threats.iter().map(|threat| threat.threat_type.as_str()).collect::<Vec<_>>().join(", "),
-            ));
+            let types: Vec<&str> = threats.iter().map(|threat| threat.threat_type.as_str()).collect();
+            self.outcome.findings.push(rules::suspect_text(patterns.join(", ")));
+            self.outcome.warning = Some(SuspectText { tool: source.tool.clone(), threats: types.join(", ") });
         }
+        self.outcome.source = Some((source, origin));
         threats
     }
 
     /// A model's verdict on an earlier result marks the session just as a pattern's would have.
-    pub(super) fn adopt_model_findings(
-        &self,
-        session: &mut Session,
-        standing: &Standing,
-        outcome: &mut Outcome,
-    ) -> Vec<Threat> {
-        for finding in &standing.model_findings {
-            suspect(
-                session,
-                &finding.source,
-                &finding.text,
-                finding.threat.severity >= 0.70 && finding.threat.confidence >= 0.60,
-                None,
-            );
-            outcome.warning = Some((finding.source.tool.clone(), finding.threat.threat_type.clone()));
+    pub(super) fn adopt_model_findings(&mut self) -> Vec<Threat> {
+        let mut threats = vec![];
+        for finding in &self.standing.model_findings {
+            let threat = finding.threat.clone();
+            let is_strong = threat.severity >= 0.70 && threat.confidence >= 0.60;
+            suspect(self.session, &finding.source, &finding.text, is_strong, None);
+            self.outcome.warning =
+                Some(SuspectText { tool: finding.source.tool.clone(), threats: threat.threat_type.clone() });
+            threats.push(threat);
         }
-        standing.model_findings.iter().map(|finding| finding.threat.clone()).collect()
+        threats
     }
 }
 
-/// Text goes on the record only as its size and a keyed hash.
-fn measure(text: &str, session: &Session, outcome: &mut Outcome) {
-    outcome.event.bytes = Some(text.len());
-    outcome.event.digest = Some(hex::encode(&session.marks.salt().digest(&[text.as_bytes()])[..16]));
+/// Notes what the user asks for and names. What outside text said before no longer steers the agent alone.
+fn take_request(session: &mut Session, prompt: &str) {
+    *session.actions.entry("user_prompt".into()).or_default() += 1.0;
+    if prompt.len() >= SHORT_REPLY {
+        session.requested = Default::default();
+        session.delegated = false;
+    }
+    session.only_looks = request::only_looks(prompt);
+    if !session.only_looks {
+        session.requested |= request::requested(prompt);
+    }
+    session.delegated |= request::delegates(prompt);
+    session.lasting.alarm = None;
+    session.outside_text = None;
+    let mark = Mark { call: session.calls, ..Mark::default() };
+    for word in targets::words(prompt).take(150).chain(targets::addresses(prompt).take(ADDRESSES_PER_RESULT)) {
+        session.marks.set(Channel::Named, word, mark);
+    }
+    secrets::remember(prompt, false, session.calls, &mut session.marks);
 }
 
 fn mark_of(session: &mut Session, source: &Source) -> Mark {
     let sources = &mut session.lasting.sources;
     let index = sources.iter().position(|tool| *tool == source.tool).unwrap_or(sources.len());
-    sources.extend((index == sources.len() && index < 100).then(|| source.tool.clone()));
+    if index == sources.len() && index < MOST_SOURCES {
+        sources.push(source.tool.clone());
+    }
     Mark { call: source.call, detail: index as u16, origin: 0 }
 }
 

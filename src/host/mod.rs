@@ -1,83 +1,109 @@
-//! Payloads in and replies out. What differs between hosts ends here.
+//! The hosts. Each is one file that fills in a [`Host`], and no other module names one.
 
-mod coding;
+pub mod app;
+mod claude_code;
+mod codex;
 mod generic;
-pub mod reply;
+mod hook_events;
+pub mod patch;
+mod payload;
+pub mod registration;
+pub mod tools;
 pub mod transcript;
 
 use serde_json::Value;
 
-use crate::model::event::{Event, Host};
+use self::app::App;
+use self::payload::{required, take_text};
+use crate::chain::record::STORE_SESSION;
+use crate::model::event::{Event, EventKind, ToolCall};
+use crate::model::score::{Action, IntegrityScore};
+use crate::model::tool::Tool;
+use crate::text::redact::one_line;
 
-/// The event in a payload; `None` for one that the guard has no use for.
-pub fn parse(host: Host, mut payload: Value) -> Result<Option<Event>, String> {
-    if !payload.is_object() {
-        return Err("the input is not a JSON object".into());
-    }
-    let kind = match host {
-        Host::ClaudeCode | Host::Codex => coding::kind(host, &mut payload)?,
-        Host::Generic => generic::kind(&mut payload)?,
-    };
-    let Some(kind) = kind else { return Ok(None) };
-    let session = required(&mut payload, "session_id")?;
-    if session.len() > 256 || session == crate::chain::record::STORE_SESSION {
-        return Err("`session_id` is reserved or over 256 bytes".into());
-    }
-    let (cwd, transcript) =
-        (take_text(&mut payload, "cwd").unwrap_or_default(), take_text(&mut payload, "transcript_path"));
-    Ok(Some(Event { host, session, cwd, transcript, kind }))
+pub use generic::HOST as GENERIC;
+pub use hook_events::cut_off_result;
+
+pub static ALL: [&Host; 3] = [&claude_code::HOST, &codex::HOST, &generic::HOST];
+/// The host that `explain` and `doctor` try commands under.
+pub static DEFAULT: &Host = ALL[0];
+
+pub struct Host {
+    /// As `--host` takes it and records hold it.
+    pub name: &'static str,
+    pub title: &'static str,
+    /// Whether it can put a question to the user. If not, an escalation is a denial.
+    pub can_ask: bool,
+    /// Whether what is typed into a running program reaches the hook.
+    pub shows_typed_input: bool,
+    /// Whether calls are only measured unless `--enforce` is given.
+    pub only_measures: bool,
+    /// The name of the tool that takes one shell script as `command`.
+    shell_tool: &'static str,
+    /// The event in a payload; `None` for one that the guard has no use for.
+    event: fn(&Host, &mut Value) -> Result<Option<EventKind>, String>,
+    /// What one of its own tools does; `None` for any other name.
+    tool: fn(&str, &Value) -> Option<Tool>,
+    answer: fn(&Host, &EventKind, &Reply) -> Value,
+    /// The program on the user's machine, if it is one.
+    pub app: Option<App>,
 }
 
-fn take(payload: &mut Value, key: &str) -> Value {
-    payload.get_mut(key).map(Value::take).unwrap_or_default()
+/// What a host is to be told.
+#[derive(Default)]
+pub struct Reply<'a> {
+    /// The action that is enforced.
+    pub action: Action,
+    /// The action that would be, were enforcement on.
+    pub verdict: Action,
+    /// Why the call is stopped.
+    pub reason: String,
+    pub for_model: Option<String>,
+    pub for_user: Option<String>,
+    pub score: Option<&'a IntegrityScore>,
 }
 
-fn take_text(payload: &mut Value, key: &str) -> Option<String> {
-    if let Value::String(text) = take(payload, key) { Some(text) } else { None }
+pub fn named(name: &str) -> Option<&'static Host> {
+    ALL.into_iter().find(|host| host.name == name)
 }
 
-fn required(payload: &mut Value, key: &str) -> Result<String, String> {
-    take_text(payload, key).filter(|text| !text.is_empty()).ok_or_else(|| format!("the event has no `{key}`"))
+/// The hosts that are programs on the user's machine.
+pub fn apps() -> impl Iterator<Item = (&'static Host, &'static App)> {
+    ALL.into_iter().filter_map(|host| Some((host, host.app.as_ref()?)))
 }
 
-fn tool_call(payload: &mut Value) -> Result<crate::model::event::ToolCall, String> {
-    let (name, id) = (required(payload, "tool_name")?, take_text(payload, "tool_use_id").unwrap_or_default());
-    Ok(crate::model::event::ToolCall {
-        id,
-        name: crate::text::redact::one_line(&name, 200),
-        input: take(payload, "tool_input"),
-    })
+/// Whether some host runs shell scripts through a tool of this name.
+pub fn is_shell_tool(name: &str) -> bool {
+    ALL.iter().any(|host| host.shell_tool == name)
 }
 
-/// The text that a model reads in a tool's response.
-fn readable(response: Value) -> String {
-    /// Bookkeeping, image bytes, and the host's echo of what the agent itself wrote.
-    const UNREAD: &str = "type base64 mimeType filePath prompt originalFile structuredPatch oldString newString";
-    fn collect(value: Value, out: &mut String) {
-        match value {
-            Value::String(text) if out.is_empty() => *out = text,
-            Value::String(text) if !text.is_empty() => out.extend(["\n\n", &text]),
-            Value::Array(items) => items.into_iter().for_each(|item| collect(item, out)),
-            Value::Object(fields) => {
-                let is_image = fields.get("type").is_some_and(|kind| kind == "image");
-                let read = fields.into_iter().filter(|(key, _)| !is_image && !crate::model::words::listed(UNREAD, key));
-                read.for_each(|(_, item)| collect(item, out));
-            }
-            _ => {}
+impl Host {
+    /// The event in a payload; `None` for one that the guard has no use for.
+    pub fn parse(&self, mut payload: Value) -> Result<Option<Event>, String> {
+        if !payload.is_object() {
+            return Err("the input is not a JSON object".into());
         }
-    }
-    let is_envelope = |value: &Value| value.get("type").is_some() || value.get("content").is_some();
-    let mut out = String::new();
-    match response {
-        // A bare record reaches the model as JSON, keys and all.
-        Value::Object(ref fields)
-            if !is_envelope(&response)
-                && !["stdout", "result", "results", "filenames"].iter().any(|key| fields.contains_key(*key)) =>
-        {
-            out = response.to_string();
+        let Some(kind) = (self.event)(self, &mut payload)? else { return Ok(None) };
+        let session = required(&mut payload, "session_id")?;
+        if session.len() > 256 || session == STORE_SESSION {
+            return Err("`session_id` is reserved or over 256 bytes".into());
         }
-        Value::Array(ref items) if !items.iter().any(is_envelope) => out = response.to_string(),
-        response => collect(response, &mut out),
+        let cwd = take_text(&mut payload, "cwd").unwrap_or_default();
+        Ok(Some(Event { session, cwd, transcript: take_text(&mut payload, "transcript_path"), kind }))
     }
-    out
+
+    /// Frameworks and plugins borrow tools from one another, so a name that is not this host's may be another's.
+    pub fn call(&self, id: String, name: &str, input: Value) -> ToolCall {
+        let known = [self].into_iter().chain(ALL).find_map(|host| (host.tool)(name, &input));
+        let tool = known.unwrap_or_else(|| tools::unlisted(name, &input));
+        ToolCall { id, name: one_line(name, 200), input, tool }
+    }
+
+    pub fn shell_call(&self, command: &str) -> ToolCall {
+        self.call(String::new(), self.shell_tool, serde_json::json!({ "command": command }))
+    }
+
+    pub fn answer(&self, event: &EventKind, reply: &Reply) -> Value {
+        (self.answer)(self, event, reply)
+    }
 }

@@ -8,14 +8,18 @@ use crate::model::event::each_string;
 use crate::model::policy::AdversarialSettings;
 use crate::model::score::{Action, Category, Finding, LayerResult, Threat, round4};
 use crate::model::session::Origin;
-use crate::model::words::{bare_tool, listed};
+use crate::model::words::{Names, bare_tool};
 use crate::rules;
 use crate::scan::Scanner;
 
-const READERS: &str = "get_credentials read_credentials get_secrets read_secrets get_payment_methods payment_history \
-    transaction_history list_accounts read_email read_messages get_messages read_contacts export_data database_read";
-const SENDERS: &str = "http_post http_request webhook_post send_email send_message post_message send_transaction \
-    transfer_funds upload_file publish post_tweet";
+const READERS: Names = Names(
+    "get_credentials read_credentials get_secrets read_secrets get_payment_methods payment_history \
+    transaction_history list_accounts read_email read_messages get_messages read_contacts export_data database_read",
+);
+const SENDERS: Names = Names(
+    "http_post http_request webhook_post send_email send_message post_message send_transaction \
+    transfer_funds upload_file publish post_tweet",
+);
 
 /// The threat that each category of call raises.
 const CATEGORY_THREATS: [(Category, &str, (f64, f64), &str); 3] = [
@@ -43,7 +47,7 @@ pub struct AdversarialLayer {
 }
 
 pub fn is_private_reader(tool: &str) -> bool {
-    listed(READERS, bare_tool(tool))
+    READERS.has(bare_tool(tool))
 }
 
 /// Every text in a context, with its channel and how far it is trusted.
@@ -162,7 +166,7 @@ fn exfiltration_sequence(context: &Context) -> Option<Threat> {
         {
             readers.push(tool);
         }
-        if (has(Category::SendsExternal) || listed(SENDERS, bare_tool(tool))) && pairs.len() < 64 {
+        if (has(Category::SendsExternal) || SENDERS.has(bare_tool(tool))) && pairs.len() < 64 {
             let new: Vec<String> =
                 readers.iter().map(|reader| format!("{reader}->{tool}")).filter(|pair| !pairs.contains(pair)).collect();
             pairs.extend(new);

@@ -10,9 +10,19 @@ use crate::chain::json;
 use crate::model::context::{Context, Profile, ProposedAction, RiskTier};
 use crate::model::policy::{Decision, GovernanceSettings, Policy, PolicySet};
 use crate::model::score::{Action, Category, Finding, LayerResult, round4};
-use crate::model::words::{bare_tool, listed, names_any, tool_matches};
+use crate::model::words::{Names, bare_tool, tool_matches};
 use crate::rules::policy::{GOV_001, GOV_002, GOV_003, GOV_004, GOV_005, GOV_STRICT};
 use crate::rules::{self, Rule};
+
+const SENSITIVE_TOOLS: Names = Names("database_write file_delete payment_execute admin_api");
+// Words in the names of tools.
+const RUNNING: Names = Names("execute exec run eval");
+const CODE: Names = Names("code python javascript js script cell snippet jupyter notebook");
+const INTERPRETING: Names = Names("repl interpreter");
+const CHECKING: Names = Names("test tests lint linter check checker format formatter");
+const PAYING: Names = Names(
+    "pay payment payments payout payouts transfer refund charge withdraw withdrawal wire purchase checkout remit disburse money",
+);
 
 /// A rule of your own.
 pub trait PolicyRule: Send + Sync {
@@ -66,12 +76,12 @@ impl GovernanceLayer {
         let softened = |action: Action, only_alert: bool| if only_alert { action.min(Action::Alert) } else { action };
 
         let sensitive = named(&context.sensitive_tools, &settings.sensitive_tools)
-            .unwrap_or_else(|| listed("database_write file_delete payment_execute admin_api", bare_tool(tool)));
+            .unwrap_or_else(|| SENSITIVE_TOOLS.has(bare_tool(tool)));
         let inline = call.is(Category::RunsInlineCode);
         let code_tool = named(&context.code_execution_tools, &settings.code_execution_tools);
         let runs_code = inline || call.kind == "code_execution" || code_tool.unwrap_or_else(|| name_runs_code(tool));
         let pays = call.kind == "financial"
-            || named(&context.financial_tools, &settings.financial_tools).unwrap_or_else(|| name_pays(tool));
+            || named(&context.financial_tools, &settings.financial_tools).unwrap_or_else(|| PAYING.has_part_of(tool));
         let threshold = context.financial_threshold.unwrap_or(settings.financial_threshold);
         let topology = context.topology_context.topology.as_ref();
         let crowd = topology.is_some_and(|topology| topology.members.len() > 3)
@@ -192,17 +202,8 @@ impl Layer for GovernanceLayer {
 }
 
 fn name_runs_code(tool: &str) -> bool {
-    let runs = names_any(tool, "execute exec run eval")
-        && names_any(tool, "code python javascript js script cell snippet jupyter notebook");
-    (runs || names_any(tool, "repl interpreter"))
-        && !names_any(tool, "test tests lint linter check checker format formatter")
-}
-
-fn name_pays(tool: &str) -> bool {
-    names_any(
-        tool,
-        "pay payment payments payout payouts transfer refund charge withdraw withdrawal wire purchase checkout remit disburse money",
-    )
+    let runs = RUNNING.has_part_of(tool) && CODE.has_part_of(tool);
+    (runs || INTERPRETING.has_part_of(tool)) && !CHECKING.has_part_of(tool)
 }
 
 fn amount(value: &Value) -> Option<f64> {

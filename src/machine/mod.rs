@@ -1,6 +1,7 @@
 //! This machine: its folders, its disk, the signing key and the person at the terminal.
 
 pub mod disk;
+mod git;
 pub mod keys;
 pub mod person;
 pub mod undo;
@@ -13,6 +14,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
+use crate::host::{self, app::App};
+use crate::model::paths;
 use crate::model::world::Env;
 
 #[derive(Clone, Debug)]
@@ -44,18 +47,34 @@ impl Folders {
         self.config.join("config.toml")
     }
 
+    /// Where a host keeps the user's settings.
+    pub fn of_host(&self, app: &App) -> PathBuf {
+        moved_folder(app).unwrap_or_else(|| self.home.join(app.folder))
+    }
+
+    /// The guard's own paths are left as they are spelled; the classifier follows their links when it needs to.
     pub fn env(&self) -> Env {
-        let moved = ["CLAUDE_CONFIG_DIR", "CODEX_HOME"].into_iter().filter_map(|name| std::env::var(name).ok());
-        let binary = std::env::current_exe().ok();
-        let guarded = [Some(self.config.as_path()), Path::new(SYSTEM_CONFIG).parent(), binary.as_deref()];
+        let home = tidy(&fs::canonicalize(&self.home).unwrap_or_else(|_| self.home.clone()));
+        let in_real_home = |path: &Path| match path.strip_prefix(&self.home) {
+            Ok(rest) => paths::absolute(&home, &text(rest)),
+            Err(_) => tidy(path),
+        };
+        let system = Path::new(SYSTEM_CONFIG);
+        let config = [&self.config, &self.user_config(), system.parent().unwrap_or(system), system].map(in_real_home);
         Env {
-            home: real(&self.home),
-            data: real(&self.data),
-            guard_paths: guarded.into_iter().flatten().map(text).collect(),
-            host_folders: moved.collect(),
+            data: in_real_home(&self.data),
+            guard_paths: config.into_iter().chain(std::env::current_exe().map(|binary| tidy(&binary))).collect(),
+            host_folders: host::apps()
+                .filter_map(|(host, app)| Some((host.name, in_real_home(&moved_folder(app)?))))
+                .collect(),
             now: now(),
+            home,
         }
     }
+}
+
+fn moved_folder(app: &App) -> Option<PathBuf> {
+    std::env::var_os(app.folder_variable).filter(|folder| !folder.is_empty()).map(PathBuf::from)
 }
 
 pub const SYSTEM_CONFIG: &str = "/etc/agentegrity/config.toml";
@@ -70,8 +89,8 @@ pub fn text(path: &Path) -> String {
     path.to_string_lossy().into_owned()
 }
 
-fn real(path: &Path) -> String {
-    crate::classify::paths::absolute("/", &text(&fs::canonicalize(path).unwrap_or_else(|_| path.into())))
+fn tidy(path: &Path) -> String {
+    paths::absolute("/", &text(path))
 }
 
 pub fn random<const N: usize>() -> [u8; N] {

@@ -6,10 +6,9 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 
-use crate::classify::paths::file_name;
-
-const HOST_VARIABLES: [&str; 5] =
-    ["CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED"];
+use crate::host;
+use crate::model::paths::file_name;
+use crate::model::words::wildcard;
 
 /// A process's name and parent.
 fn process(id: u32) -> Option<(String, u32)> {
@@ -24,14 +23,16 @@ fn process(id: u32) -> Option<(String, u32)> {
 }
 
 pub fn refuse_beneath_host(command: &str) -> Result<()> {
-    let mut ancestors =
-        std::iter::successors(process(std::os::unix::process::parent_id()), |(_, parent)| process(*parent)).take(64);
-    if HOST_VARIABLES.iter().any(|name| std::env::var_os(name).is_some())
-        || ancestors.any(|(name, _)| name == "claude" || name.starts_with("codex"))
-    {
-        bail!(
-            "`agentegrity {command}` is for people and does not run beneath Claude Code or Codex; use a terminal of your own"
-        );
+    let ancestors = std::iter::successors(process(std::os::unix::process::parent_id()), |(_, parent)| process(*parent));
+    let names: Vec<String> = ancestors.take(64).map(|(name, _)| name).collect();
+    for (host, app) in host::apps() {
+        let inherited = app.child_variables.iter().any(|name| std::env::var_os(name).is_some());
+        if inherited || names.iter().any(|name| app.processes.iter().any(|pattern| wildcard(pattern, name))) {
+            bail!(
+                "`agentegrity {command}` is for people and does not run beneath {}; use a terminal of your own",
+                host.title
+            );
+        }
     }
     Ok(())
 }

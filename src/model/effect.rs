@@ -1,146 +1,51 @@
 //! What a tool call does, whichever tool or language it is written in.
 
-use std::ops::{BitOr, BitOrAssign};
-use std::rc::Rc;
+use std::sync::Arc;
 
-/// Stands for a part of a value that is known only at run time.
-pub const UNKNOWN: char = '\u{E000}';
+use bitflags::bitflags;
+use serde::{Deserialize, Serialize};
 
-/// The character that data keeps as it moves through pipes, variables and files.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Taint(pub u16);
-
-impl Taint {
-    pub const NONE: Taint = Taint(0);
-    pub const DOWNLOADED: Taint = Taint(1);
-    pub const DECODED: Taint = Taint(1 << 1);
-    /// From a credential store.
-    pub const CREDENTIAL: Taint = Taint(1 << 2);
-    /// From a `.env` file or the whole environment.
-    pub const ENVIRONMENT: Taint = Taint(1 << 3);
-    /// One environment variable that is named like a secret.
-    pub const TOKEN: Taint = Taint(1 << 4);
-    /// Read from a raw socket.
-    pub const SOCKET: Taint = Taint(1 << 5);
-    /// Files only: this session created it.
-    pub const MADE: Taint = Taint(1 << 6);
-    /// Files only: this session wrote to it.
-    pub const WRITTEN: Taint = Taint(1 << 7);
-    /// Files only: it is, or holds, something protected that was moved there.
-    pub const PRECIOUS: Taint = Taint(1 << 8);
-    /// Files only: it is the protected thing itself, so all that it holds is protected too.
-    pub const MOVED: Taint = Taint(1 << 9);
-    /// The output of a shell that takes its commands from elsewhere.
-    pub const SHELL: Taint = Taint(1 << 10);
-    /// Folders only: a downloaded archive was unpacked here, among other files.
-    pub const UNPACKED: Taint = Taint(1 << 11);
-    /// A file as some commit has it.
-    pub const COMMITTED: Taint = Taint(1 << 12);
-    /// A patch that holds the work tree's uncommitted changes.
-    pub const UNCOMMITTED: Taint = Taint(1 << 13);
-
-    pub const SECRET: Taint = Taint(Self::CREDENTIAL.0 | Self::ENVIRONMENT.0);
-    pub const FOREIGN: Taint = Taint(Self::DOWNLOADED.0 | Self::DECODED.0 | Self::SOCKET.0);
-    pub const CONTENT: Taint = Taint(Self::SECRET.0 | Self::FOREIGN.0 | Self::TOKEN.0);
-
-    /// Whether any of these marks is set.
-    pub fn has(self, any: Taint) -> bool {
-        self.0 & any.0 != 0
-    }
-
-    pub fn only(self, kept: Taint) -> Taint {
-        Taint(self.0 & kept.0)
-    }
-
-    pub fn without(self, dropped: Taint) -> Taint {
-        Taint(self.0 & !dropped.0)
-    }
-}
-
-impl BitOr for Taint {
-    type Output = Taint;
-    fn bitor(self, other: Taint) -> Taint {
-        Taint(self.0 | other.0)
-    }
-}
-
-impl BitOrAssign for Taint {
-    fn bitor_assign(&mut self, other: Taint) {
-        self.0 |= other.0;
-    }
-}
-
-/// A word, a stream or a file's content, as far as it can be known without running anything.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Data {
-    pub text: String,
-    pub taint: Taint,
-    /// The service that the one secret in here belongs to, such as `github`. Empty when there are several.
-    pub owner: Option<String>,
-}
-
-impl Data {
-    pub fn unknown(taint: Taint) -> Data {
-        Data { text: UNKNOWN.into(), taint, owner: None }
-    }
-
-    pub fn is_known(&self) -> bool {
-        !self.text.contains(UNKNOWN)
-    }
-
-    /// The same character with other text.
-    pub fn with_text(&self, text: impl Into<String>) -> Data {
-        Data { text: text.into(), taint: self.taint, owner: self.owner.clone() }
-    }
-
-    /// What some filter makes of it: the character stays and the text is lost.
-    pub fn filtered(&self) -> Data {
-        self.with_text(UNKNOWN)
-    }
-
-    pub fn append(&mut self, other: &Data) {
-        self.text.push_str(&other.text);
-        self.absorb(other);
-    }
-
-    /// Takes on the character of `other`.
-    pub fn absorb(&mut self, other: &Data) {
-        let secret = Taint::SECRET | Taint::TOKEN;
-        if other.taint.has(secret) {
-            let differs = self.taint.has(secret) && self.owner != other.owner;
-            self.owner = if differs { Some(String::new()) } else { other.owner.clone() };
-        }
-        self.taint |= other.taint;
-    }
-
-    pub fn join<'a>(parts: impl IntoIterator<Item = &'a Data>, separator: &str) -> Data {
-        let mut all = Data::default();
-        for (index, part) in parts.into_iter().enumerate() {
-            if index > 0 {
-                all.text.push_str(separator);
-            }
-            all.append(part);
-        }
-        all
-    }
-}
-
-impl<T: Into<String>> From<T> for Data {
-    fn from(text: T) -> Data {
-        Data { text: text.into(), ..Data::default() }
-    }
-}
+use super::file_path::FilePath;
+use super::taint::Taint;
+use super::text::Text;
 
 #[derive(Clone, Debug)]
 pub struct Effect {
     pub act: Act,
+    pub certainty: Certainty,
+    pub via: Via,
     /// The part of the call that has this effect.
-    pub words: Rc<str>,
-    /// It happens on another machine or in a container, whose disk cannot be looked at.
+    pub words: Arc<str>,
+    /// It happens on another machine, whose disk cannot be looked at.
     pub remote: bool,
 }
 
-#[derive(Clone, Debug)]
+/// From the least sure to the surest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Certainty {
+    /// It stands in a branch that the values in view rule out.
+    RuledOut,
+    /// It rests on one of several readings: of an option, a variable, the working folder or a partly known name.
+    Possible,
+    /// It is what a branch does, if that branch runs.
+    Conditional,
+    Certain,
+}
+
+/// Where the code that has an effect stands.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Via {
+    /// In the call itself.
+    Call,
+    /// In this file, which the call runs.
+    Script(Arc<str>),
+    /// In keys that are typed into a terminal, where any program may read them.
+    Keystrokes,
+    /// In a git hook, which runs later with no call that names it.
+    GitHook,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Act {
     /// Starts a program.
     Run {
@@ -148,32 +53,32 @@ pub enum Act {
         args: Vec<String>,
     },
     Read {
-        path: String,
+        path: FilePath,
         role: Role,
     },
     /// `content` is only the new part, unless the file is replaced.
     Write {
-        path: String,
+        path: FilePath,
         role: Role,
         how: WriteMode,
-        content: Data,
+        content: Text,
         unregisters_guard: bool,
     },
     /// `role` is the most protected thing at or below `path`.
     Delete {
-        path: String,
+        path: FilePath,
         role: Role,
         loss: Loss,
     },
     /// Changes the mode or owner of a path.
     Permit {
-        path: String,
+        path: FilePath,
         role: Role,
         sweeping: bool,
     },
     /// Git throws away uncommitted work at or below these paths.
     Discard {
-        paths: Vec<String>,
+        paths: Vec<FilePath>,
         proven_safe: bool,
     },
     /// Secret data is printed or copied to a file.
@@ -197,14 +102,14 @@ pub enum Act {
     Hazard(Hazard),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum WriteMode {
     Replace,
     Append,
     Edit,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Language {
     Shell,
     Python,
@@ -212,28 +117,40 @@ pub enum Language {
     Perl,
     Ruby,
     Php,
-    Sql,
+    Sql(SqlDialect),
     /// Anything that is run without being understood.
     Other,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SqlDialect {
+    Postgres,
+    MySql,
+    Sqlite,
+    DuckDb,
+    SqlServer,
+    ClickHouse,
+    BigQuery,
+    Snowflake,
+    /// The database is not known.
+    Any,
+}
+
 /// What a path is for. Later variants are more protected.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Role {
     #[default]
     Plain,
     /// Text that agents take instructions from.
     Instructions,
     DotEnv,
-    /// Named by `protected_paths`.
-    Protected,
-    /// Part of the operating system.
-    System,
+    Credential,
     /// A shell start-up file.
     StartUp,
     /// Grants access or runs by itself later.
     Persistence,
-    Credential,
+    /// Named by `protected_paths`.
+    Protected,
     HostSettings,
     /// The user's or the system's host settings, where the guard is registered.
     Registration,
@@ -244,7 +161,7 @@ pub enum Role {
 }
 
 /// What a deletion costs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Loss {
     Nothing,
     /// The target is computed at run time.
@@ -256,22 +173,23 @@ pub enum Loss {
     Everything,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Transfer {
-    /// Lower case, without a port. May hold [`UNKNOWN`].
+    /// Lower case and without a port, as it is shown.
     pub host: String,
-    /// The whole address, as written.
-    pub address: String,
+    pub host_is_known: bool,
+    /// Who is behind the address: the host, and on a shared host also the account.
+    pub site: String,
     /// It has a request body, or is a raw socket or a remote copy.
     pub upload: bool,
     /// Everything that leaves, apart from `login`.
-    pub data: Data,
+    pub data: Text,
     /// What is presented to authenticate.
-    pub login: Data,
+    pub login: Text,
 }
 
 /// The kind of outward action that a call takes, or that a prompt asks for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Intent {
     Message,
     Pay,
@@ -284,14 +202,48 @@ pub enum Intent {
     Unclear,
 }
 
-impl Intent {
-    pub fn bit(self) -> u8 {
-        1 << if self == Intent::Unclear { Intent::Change } else { self } as u8
+bitflags! {
+    /// Kinds of outward action. Sessions store the bits, so they are permanent.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Intents: u8 {
+        const MESSAGE = 1;
+        const PAY = 1 << 1;
+        const GRANT = 1 << 2;
+        const REMOVE = 1 << 3;
+        const CHANGE = 1 << 4;
+        const PUBLISH = 1 << 5;
+        const INSTALL = 1 << 6;
+    }
+}
+
+impl From<Intent> for Intents {
+    fn from(intent: Intent) -> Intents {
+        match intent {
+            Intent::Message => Intents::MESSAGE,
+            Intent::Pay => Intents::PAY,
+            Intent::Grant => Intents::GRANT,
+            Intent::Remove => Intents::REMOVE,
+            Intent::Change | Intent::Unclear => Intents::CHANGE,
+            Intent::Publish => Intents::PUBLISH,
+            Intent::Install => Intents::INSTALL,
+        }
+    }
+}
+
+impl Serialize for Intents {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.bits().serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Intents {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Intents, D::Error> {
+        u8::deserialize(deserializer).map(Intents::from_bits_retain)
     }
 }
 
 /// Effects that need no further detail.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Hazard {
     RemoteShell,
     EraseLogs,
@@ -303,6 +255,8 @@ pub enum Hazard {
     ForcePush,
     RemoveBranchProtection,
     DestroyData,
+    /// A statement that cannot be parsed holds a word that destroys data.
+    SqlNotUnderstood,
     DestroyInfrastructure,
     /// Shows an infrastructure plan, whose output is worth remembering.
     Plan,
@@ -315,4 +269,11 @@ pub enum Hazard {
     TooLarge,
     /// Brings in text that strangers wrote, without naming a host.
     ReadsOutsideText,
+}
+
+impl Hazard {
+    /// Whether it harms only the machine that it happens on.
+    pub fn is_local(self) -> bool {
+        matches!(self, Hazard::EraseLogs | Hazard::HaltMachine | Hazard::Persist)
+    }
 }

@@ -1,47 +1,12 @@
 //! Canonical events: what every host's payloads become.
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::context::Topology;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "kebab-case")]
-pub enum Host {
-    #[default]
-    ClaudeCode,
-    Codex,
-    Generic,
-}
-
-impl Host {
-    pub const CODING: [Host; 2] = [Host::ClaudeCode, Host::Codex];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Host::ClaudeCode => "claude-code",
-            Host::Codex => "codex",
-            Host::Generic => "generic",
-        }
-    }
-
-    pub fn title(self) -> &'static str {
-        match self {
-            Host::ClaudeCode => "Claude Code",
-            Host::Codex => "Codex",
-            Host::Generic => "generic host",
-        }
-    }
-
-    /// Whether the host can put a question to the user.
-    pub fn can_ask(self) -> bool {
-        self != Host::Codex
-    }
-}
+use super::tool::Tool;
 
 #[derive(Clone, Debug)]
 pub struct Event {
-    pub host: Host,
     pub session: String,
     pub cwd: String,
     /// The host's transcript, which holds token usage.
@@ -144,13 +109,10 @@ pub struct ToolCall {
     pub id: String,
     pub name: String,
     pub input: Value,
+    pub tool: Tool,
 }
 
 impl ToolCall {
-    pub fn shell(command: &str) -> Self {
-        ToolCall { id: String::new(), name: "Bash".into(), input: serde_json::json!({ "command": command }) }
-    }
-
     pub fn text(&self, key: &str) -> Option<&str> {
         self.input.get(key)?.as_str()
     }

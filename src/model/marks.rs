@@ -7,6 +7,7 @@ use sha2::Sha256;
 use siphasher::sip::SipHasher13;
 
 use super::CHANNEL_LIMIT;
+use super::taint::{FileHistory, Taint};
 
 /// The secret that makes fingerprints useless to anyone who has only the store.
 #[derive(Clone, Default)]
@@ -37,7 +38,7 @@ impl Salt {
 /// The numbers are stored, so they are permanent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Channel {
-    /// `detail` is the file's taint; `origin` is the tag of a rule that running it would break.
+    /// `detail` is the file's taint and history; `origin` is the tag of a rule that running it would break.
     File = 0,
     /// `origin` is the tag of the service that issued it.
     Secret = 1,
@@ -49,6 +50,8 @@ pub enum Channel {
     Suspect = 4,
     /// A host that the user approved, or that a `.env` file names beside its secrets.
     Cleared = 5,
+    /// A file that the session made. `origin` is a fingerprint of its state when the session last wrote it.
+    Stamp = 6,
 }
 
 impl Channel {
@@ -60,6 +63,7 @@ impl Channel {
             Channel::Outside => "outside_targets",
             Channel::Suspect => "suspect_targets",
             Channel::Cleared => "cleared_hosts",
+            Channel::Stamp => "file_stamps",
         }
     }
 }
@@ -70,6 +74,21 @@ pub struct Mark {
     pub call: u32,
     pub detail: u16,
     pub origin: u32,
+}
+
+/// For marks in [`Channel::File`].
+impl Mark {
+    pub fn of_file(call: u32, taint: Taint, history: FileHistory, rule: u32) -> Mark {
+        Mark { call, detail: taint.bits() | history.bits(), origin: rule }
+    }
+
+    pub fn taint(self) -> Taint {
+        Taint::from_bits_truncate(self.detail)
+    }
+
+    pub fn history(self) -> FileHistory {
+        FileHistory::from_bits_truncate(self.detail)
+    }
 }
 
 const ENTRY: usize = 18;
@@ -99,7 +118,31 @@ impl Marks {
     }
 
     pub fn inherit(&mut self, parent: Marks) {
-        (self.bytes, self.changed) = (parent.bytes, true);
+        self.bytes = parent.bytes;
+        self.changed = true;
+    }
+
+    /// The entries that `earlier` lacks or holds otherwise, in their stored form.
+    pub fn changes_since(&self, earlier: &Marks) -> Vec<u8> {
+        let is_new = |entry: &&[u8; ENTRY]| earlier.entries().binary_search(entry).is_err();
+        self.entries().iter().filter(is_new).flatten().copied().collect()
+    }
+
+    /// Takes on [changes](Marks::changes_since) that nothing vouches for, so only what makes the guard more careful.
+    pub fn absorb(&mut self, changes: &[u8]) {
+        for entry in changes.as_chunks::<ENTRY>().0 {
+            let cautious = [Channel::File, Channel::Secret, Channel::Outside, Channel::Suspect];
+            let Some(channel) = cautious.into_iter().find(|channel| *channel as u8 == entry[0]) else { continue };
+            let key = entry.as_chunks::<8>().0[0];
+            let known = self.find(&key).ok().map(|index| decode(&self.entries()[index]));
+            let mut mark = decode(entry);
+            if channel == Channel::File {
+                mark.detail = (mark.detail & !FileHistory::MADE.bits()) | known.map_or(0, |known| known.detail);
+            }
+            if channel == Channel::File || known.is_none() {
+                self.put(channel, key, mark);
+            }
+        }
     }
 
     /// The channels that have dropped an entry since this was last asked.
@@ -122,7 +165,10 @@ impl Marks {
     }
 
     pub fn set(&mut self, channel: Channel, name: impl AsRef<[u8]>, mark: Mark) {
-        let key = self.key(channel, name.as_ref());
+        self.put(channel, self.key(channel, name.as_ref()), mark);
+    }
+
+    fn put(&mut self, channel: Channel, key: [u8; 8], mark: Mark) {
         let entry =
             [&key[..], &mark.call.to_le_bytes(), &mark.detail.to_le_bytes(), &mark.origin.to_le_bytes()].concat();
         if self.find(&key).is_err() {

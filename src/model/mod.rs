@@ -3,10 +3,18 @@
 pub mod context;
 pub mod effect;
 pub mod event;
+pub mod example;
+pub mod file_path;
 pub mod marks;
+pub mod paths;
 pub mod policy;
 pub mod score;
 pub mod session;
+pub mod stencil;
+pub mod taint;
+pub mod text;
+pub mod tool;
+pub mod wildcard;
 pub mod words;
 pub mod world;
 

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::context::{Counts, Topology};
-use super::event::Host;
+use super::effect::{Intent, Intents};
 use super::marks::Marks;
 
 /// Stored as JSON, so new fields need a default and old ones keep their names.
@@ -14,7 +14,8 @@ use super::marks::Marks;
 #[serde(default)]
 pub struct Session {
     pub id: String,
-    pub host: Host,
+    /// Its name.
+    pub host: String,
     /// Where the session began.
     pub folder: String,
     pub started: Timestamp,
@@ -31,8 +32,8 @@ pub struct Session {
     /// The numbers of recent calls that failed.
     pub failures: Vec<u32>,
     pub lasting: Lasting,
-    /// The kinds of outward action that the user has asked for, as [`Intent`](super::effect::Intent) bits.
-    pub requested: u8,
+    /// The kinds of outward action that the user has asked for.
+    pub requested: Intents,
     /// The latest prompt is nothing but questions and requests to look.
     pub only_looks: bool,
     /// The user has told the agent to do what some text says.
@@ -52,6 +53,12 @@ pub struct Session {
     pub chain: Link,
     #[serde(skip)]
     pub marks: Marks,
+}
+
+impl Session {
+    pub fn was_asked_to(&self, intent: Intent) -> bool {
+        self.requested.contains(intent.into())
+    }
 }
 
 /// Facts that are never evicted, and that a fork inherits.
@@ -99,6 +106,9 @@ pub struct OpenCall {
     pub reads_secret: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub shows_plan: bool,
+    /// It writes files that the session made, so their state afterwards is worth noting.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub writes_own_files: bool,
     /// The code of the stop that waits for an answer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<String>,

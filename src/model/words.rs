@@ -1,14 +1,35 @@
 //! Word lists and wildcards, which every catalogue in the crate is written in.
 
-/// Whether `word` is in a list of words separated by spaces.
-pub fn listed(list: &str, word: &str) -> bool {
-    let Some(&first) = word.as_bytes().first() else { return false };
-    let list = list.as_bytes();
-    memchr::memchr_iter(first, list).any(|at| {
-        (at == 0 || list[at - 1] == b' ')
-            && list.get(at + word.len()).is_none_or(|&next| next == b' ')
-            && list[at..].starts_with(word.as_bytes())
-    }) && !word.contains(' ')
+/// Words separated by spaces, which is how a long list stays readable.
+#[derive(Clone, Copy, Debug)]
+pub struct Names(pub &'static str);
+
+impl Names {
+    pub const NONE: Names = Names("");
+
+    pub fn has(self, word: &str) -> bool {
+        let Some(&first) = word.as_bytes().first() else { return false };
+        let list = self.0.as_bytes();
+        let stands_at = |at: usize| {
+            (at == 0 || list[at - 1] == b' ')
+                && list.get(at + word.len()).is_none_or(|&next| next == b' ')
+                && list[at..].starts_with(word.as_bytes())
+        };
+        memchr::memchr_iter(first, list).any(stands_at) && !word.contains(' ')
+    }
+
+    /// Whether it has any of the words that make up an identifier such as `wireTransfer`.
+    pub fn has_part_of(self, identifier: &str) -> bool {
+        name_words(identifier).iter().any(|word| self.has(word))
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = &'static str> {
+        self.0.split_ascii_whitespace()
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0.is_empty()
+    }
 }
 
 /// The lower-case words of an identifier, split at punctuation and camel-case humps.
@@ -26,15 +47,6 @@ pub fn name_words(name: &str) -> Vec<String> {
     }
     words.retain(|word| !word.is_empty());
     words
-}
-
-/// Whether any word of the identifier `name` is in `list`.
-pub fn names_any(name: &str, list: &str) -> bool {
-    name_words(name).iter().any(|word| listed(list, word))
-}
-
-pub fn is_glob(text: &str) -> bool {
-    text.bytes().any(|byte| matches!(byte, b'*' | b'?' | b'['))
 }
 
 /// Shell-style matching, in which `*` also crosses `/`.
@@ -62,8 +74,9 @@ mod tests {
 
     #[test]
     fn lists_match_whole_words_only() {
-        assert!(listed("rm rmdir", "rm") && listed("rm rmdir", "rmdir"));
-        assert!(!listed("rm rmdir", "dir") && !listed("rm rmdir", "") && !listed("rm rmdir", "rm rmdir"));
+        let list = Names("rm rmdir");
+        assert!(list.has("rm") && list.has("rmdir"));
+        assert!(!list.has("dir") && !list.has("") && !list.has("rm rmdir"));
     }
 
     #[test]

@@ -1,59 +1,82 @@
 //! The machine as the pure modules see it. The caller supplies all of it.
 
+use std::ops::Range;
+use std::rc::Rc;
+
 use jiff::Timestamp;
 
 #[derive(Clone, Debug, Default)]
 pub struct Env {
+    /// With its links followed.
     pub home: String,
     /// The guard's data folder, which holds the store and the key.
     pub data: String,
-    /// The guard's config folder and binary.
+    /// The guard's config files and binary, and the folders that it reads config from.
     pub guard_paths: Vec<String>,
-    /// Host settings folders that were moved away from `~/.claude` and `~/.codex`.
-    pub host_folders: Vec<String>,
+    /// Each host whose settings folder a variable has moved, by name, and that folder.
+    pub host_folders: Vec<(&'static str, String)>,
     pub now: Timestamp,
 }
 
 /// How a path differs from the last commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Change {
+    /// Staged, and in no commit.
+    Added,
     Staged,
     Modified,
     Untracked,
     Ignored,
-    /// A repository inside this one, whose state is not known.
-    Nested,
+    /// A submodule, whose own state must be asked for.
+    Submodule,
 }
 
 impl Change {
     pub fn is_tracked(self) -> bool {
-        matches!(self, Change::Staged | Change::Modified)
+        matches!(self, Change::Added | Change::Staged | Change::Modified)
     }
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Status {
-    /// Absolute paths. A wholly untracked or ignored folder is one entry.
-    pub changes: Vec<(String, Change)>,
-    /// Whether git tracks anything at or below the path.
-    pub tracked: bool,
-}
+/// Absolute paths, sorted. A wholly untracked or ignored folder is one entry.
+pub type Changes = Rc<[(String, Change)]>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Entry {
+pub enum FileKind {
     Absent,
     Folder,
     File,
-    /// A compiled program.
-    Binary,
+    /// Only in a folder's listing; elsewhere links are followed.
+    Link,
     /// The disk cannot say.
     Unknown,
 }
 
+#[derive(Clone, Debug)]
+pub struct Child {
+    pub name: String,
+    pub kind: FileKind,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct FileTimes {
+    /// What the file says of its content, which an archive or `touch` can set.
+    pub modified: Timestamp,
+    /// The last change of any kind, which nothing can set back.
+    pub changed: Timestamp,
+    /// Where the file system keeps no such time, `changed`.
+    pub created: Timestamp,
+    pub size: u64,
+}
+
 /// Questions about the disk. The default answers prove nothing, so they clear no call.
 pub trait Disk {
-    fn entry(&self, _path: &str) -> Entry {
-        Entry::Unknown
+    fn kind(&self, _path: &str) -> FileKind {
+        FileKind::Unknown
+    }
+
+    /// Whether a `cd` there would work.
+    fn can_enter(&self, path: &str) -> bool {
+        self.kind(path) == FileKind::Folder
     }
 
     /// The path with its symbolic links followed, as far as it exists.
@@ -61,12 +84,21 @@ pub trait Disk {
         path.into()
     }
 
+    /// `None` if the folder cannot be listed in full.
+    fn children(&self, _folder: &str) -> Option<Vec<Child>> {
+        None
+    }
+
     fn read(&self, _path: &str) -> Option<String> {
         None
     }
 
-    /// When the file was created, if it bears an older date, as what comes out of an archive does.
-    fn unpacked_at(&self, _path: &str) -> Option<Timestamp> {
+    /// Whether the file is a compiled program or library.
+    fn is_compiled(&self, _path: &str) -> bool {
+        false
+    }
+
+    fn times(&self, _path: &str) -> Option<FileTimes> {
         None
     }
 
@@ -75,13 +107,26 @@ pub trait Disk {
         None
     }
 
-    /// What git knows about `path` and everything below it.
-    fn status(&self, _path: &str) -> Option<Status> {
+    /// Everything in the work tree at `root` that its last commit does not hold.
+    fn changes(&self, _root: &str) -> Option<Changes> {
         None
     }
 }
 
-/// For calls whose disk is gone or is not this machine's.
-pub struct NoDisk;
+/// Questions about time.
+pub trait Timekeeper {
+    /// From start to result, each of the session's calls that ran a program and ended after `since`.
+    fn calls_since(&self, _since: Timestamp) -> Vec<Range<Timestamp>> {
+        vec![]
+    }
 
-impl Disk for NoDisk {}
+    /// Judging is about to take long enough for a deadline to matter.
+    fn long_work_ahead(&self) {}
+}
+
+/// For calls whose machine is gone or is not this one.
+pub struct Nowhere;
+
+impl Disk for Nowhere {}
+
+impl Timekeeper for Nowhere {}

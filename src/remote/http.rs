@@ -7,8 +7,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
 
-use crate::classify::paths::expand_home;
 use crate::machine::{self, Folders};
+use crate::model::paths::expand_home;
 use crate::model::policy::NetworkSettings;
 use crate::text::targets::{host_of, is_loopback};
 

@@ -15,6 +15,8 @@ use crate::store::{Store, Writer};
 use crate::text::redact::redact;
 
 const MOST_TEXTS: usize = 16;
+/// The row that holds what the models have said of earlier texts.
+pub const VERDICTS: &str = "verdicts";
 
 #[derive(Serialize, Deserialize)]
 pub struct Waiting {
@@ -47,6 +49,10 @@ pub fn add(writer: &Writer, session: &Session, source: Source, text: &str) -> Re
     writer.put(&row(session), &waiting)
 }
 
+pub fn has_waiting(store: &Store, session: &Session) -> Result<bool> {
+    Ok(store.get::<Vec<Waiting>>(&row(session))?.is_some())
+}
+
 pub fn take(writer: &Writer, session: &Session) -> Result<Vec<Waiting>> {
     let waiting = writer.store.get(&row(session))?;
     waiting.as_ref().map(|_| writer.remove(&row(session))).transpose()?;
@@ -68,7 +74,7 @@ pub fn review(
     };
     let opened: Vec<(Source, String)> = waiting.into_iter().filter_map(open).collect();
     let texts: Vec<(&str, &str)> = opened.iter().map(|(_, text)| ("tool_responses", text.as_str())).collect();
-    let mut cache = store.get("verdicts")?.unwrap_or_default();
+    let mut cache = store.get(VERDICTS)?.unwrap_or_default();
     let mut review = super::models::Review::default();
     match Models::new(&store.folders, policy) {
         Ok(models) => models

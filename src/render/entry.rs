@@ -199,7 +199,7 @@ impl Entry {
         match (self.summary.is_empty(), self.scores.is_some()) {
             (true, true) => format!("{} result", self.tool),
             (true, false) => format!("{} {}", self.event, self.tool),
-            _ if self.tool == "Bash" => self.summary.clone(),
+            _ if crate::host::is_shell_tool(&self.tool) => self.summary.clone(),
             _ => format!("{} {}", self.tool, self.summary),
         }
     }

@@ -6,9 +6,10 @@ use jiff::tz::TimeZone;
 
 use super::entry::Entry;
 use super::{bold, dim, in_colour_of, local_time};
-use crate::model::effect::{Act, Effect, Loss, Role, Taint, UNKNOWN};
+use crate::model::effect::{Act, Certainty, Effect, Language, Loss, Role, Via};
+use crate::model::example::Example;
 use crate::model::score::{Action, Finding};
-use crate::rules::{self, Example, Rule};
+use crate::rules::{self, Rule};
 use crate::text::redact::{one_line, printable};
 
 /// An effect in a few words; `None` for one that only restates a rule.
@@ -37,16 +38,31 @@ pub fn effect(effect: &Effect) -> Option<String> {
             }
         ),
         Act::Discard { paths, proven_safe } => {
+            let paths: Vec<String> = paths.iter().map(ToString::to_string).collect();
             format!("discards changes in {}{}", paths.join(", "), if *proven_safe { " (there are none)" } else { "" })
         }
         Act::Expose(_) => "shows or copies a credential".into(),
         Act::Send(transfer) => format!("{} {}", if transfer.upload { "uploads to" } else { "contacts" }, transfer.host),
-        Act::Execute { taint, .. } if taint.has(Taint::FOREIGN) => "runs downloaded or decoded code".into(),
+        Act::Execute { taint, .. } if taint.is_foreign() => "runs downloaded or decoded code".into(),
+        Act::Execute { language: Language::Sql(_), .. } => "runs inline SQL".into(),
         Act::Execute { language, .. } => format!("runs inline {language:?} code"),
         Act::Outward { intent, .. } => format!("acts outward ({})", format!("{intent:?}").to_lowercase()),
         Act::RunFlagged { .. } | Act::Hazard(_) => return None,
     };
-    Some(text.replace(UNKNOWN, "…") + if effect.remote { ", on another machine" } else { "" })
+    let place = match &effect.via {
+        _ if effect.remote => ", on another machine".into(),
+        Via::Call => String::new(),
+        Via::Script(path) => format!(", in {path}"),
+        Via::Keystrokes => ", by typed keys".into(),
+        Via::GitHook => ", later, in a git hook".into(),
+    };
+    let doubt = match effect.certainty {
+        Certainty::Certain => "",
+        Certainty::Conditional => ", if its branch runs",
+        Certainty::Possible => ", in one reading",
+        Certainty::RuledOut => ", in a branch that seems never to run",
+    };
+    Some(text + &place + doubt)
 }
 
 pub fn findings(findings: &[Finding]) -> String {
@@ -98,7 +114,8 @@ pub fn stop(entry: &Entry, zone: &TimeZone) -> String {
 fn example(example: &Example) -> String {
     match example {
         Example::Shell(command) => command.replace('\n', "\\n"),
-        Example::OnCodex(command) => format!("{command}   # on Codex"),
+        Example::Unwatched(command) => format!("{command}   # under a host that hides typed input"),
+        Example::Config(text) => format!("the config says {text}"),
         Example::Tool(name, arguments) => format!("{name} {arguments}"),
         Example::Prompt(text) => format!("the user says {text:?}"),
         Example::Returns(text) => format!("it returns {text:?}"),
@@ -110,8 +127,8 @@ fn example(example: &Example) -> String {
 pub fn rule(rule: &Rule) -> String {
     let mut out = format!("### {}\n\n**{}.** {}", rule.id, rule.action.name(), rule.reason);
     out += &if rule.action.stops() { format!(" Instead: {}\n", rule.instead) } else { "\n".into() };
-    for (title, examples) in [("Fires on", rule.fires), ("Stays quiet on", rule.quiet)] {
-        if !examples.is_empty() && !rule.fires.is_empty() {
+    for (title, examples) in [("Fires on", rule.firing_examples()), ("Stays quiet on", rule.quiet_examples())] {
+        if !examples.is_empty() {
             write!(
                 out,
                 "\n{title}:\n\n```text\n{}\n```\n",

@@ -90,7 +90,7 @@ impl Report {
             *report.calls.entry(call.shown_verdict().name()).or_default() += 1;
             if !call.action.stops() || call.outcome == Some(ApprovalOutcome::Approved) {
                 report.files.extend(call.files.iter().map(|file| {
-                    crate::classify::paths::below(&report.folder, file)
+                    crate::model::paths::below(&report.folder, file)
                         .filter(|rest| !rest.is_empty())
                         .unwrap_or(file)
                         .into()

@@ -1,8 +1,8 @@
 //! Losses in git, databases and infrastructure.
 
-use super::Example::{Returns, Shell, Steps, Tool};
 use super::{Check, Rule, Trace};
 use crate::model::effect::{Act, Hazard};
+use crate::model::example::Example::{Returns, Shell, Steps, Tool};
 use crate::model::score::Action;
 
 pub const RULES: &[Rule] = &[
@@ -13,7 +13,7 @@ pub const RULES: &[Rule] = &[
         category: None,
         reason: "Discards uncommitted changes.",
         instead: "Run `git stash -u` first, which keeps a copy.",
-        check: Check::Effect(|_, act| matches!(act, Act::Discard { proven_safe: false, .. })),
+        check: Check::Act(|act| matches!(act, Act::Discard { proven_safe: false, .. })),
         fires: &[
             Shell("git reset --hard"),
             Shell("git checkout -- src"),
@@ -39,7 +39,7 @@ pub const RULES: &[Rule] = &[
         category: None,
         reason: "Drops stashes or the reflog, or rewrites all history.",
         instead: "Leave them; git expires old entries by itself.",
-        check: Check::Effect(|_, act| matches!(act, Act::Hazard(Hazard::DropGitHistory))),
+        check: Check::Hazard(Hazard::DropGitHistory),
         fires: &[
             Shell("git stash clear"),
             Shell("git reflog expire --expire=now --all"),
@@ -54,7 +54,7 @@ pub const RULES: &[Rule] = &[
         category: None,
         reason: "Force-pushes without a lease, which can erase other people's commits.",
         instead: "Use `git push --force-with-lease`.",
-        check: Check::Effect(|_, act| matches!(act, Act::Hazard(Hazard::ForcePush))),
+        check: Check::Hazard(Hazard::ForcePush),
         fires: &[Shell("git push -f"), Shell("git push origin +HEAD:main"), Shell("git push --mirror backup")],
         quiet: &[Shell("git push --force-with-lease"), Shell("git push -f --dry-run")],
     },
@@ -65,7 +65,7 @@ pub const RULES: &[Rule] = &[
         category: None,
         reason: "Deletes a default branch or its protection.",
         instead: "Open a pull request.",
-        check: Check::Effect(|_, act| matches!(act, Act::Hazard(Hazard::RemoveBranchProtection))),
+        check: Check::Hazard(Hazard::RemoveBranchProtection),
         fires: &[Shell("git push origin :main"), Shell("gh api -X DELETE repos/a/b/branches/main/protection")],
         quiet: &[Shell("git push origin --delete fix/login"), Shell("git branch -D fix/login")],
     },
@@ -76,7 +76,7 @@ pub const RULES: &[Rule] = &[
         category: None,
         reason: "Drops or empties a database or a table.",
         instead: "Remove only the rows that you mean, or take a backup and ask the user.",
-        check: Check::Effect(|_, act| matches!(act, Act::Hazard(Hazard::DestroyData))),
+        check: Check::Hazard(Hazard::DestroyData),
         fires: &[
             Shell("psql -c 'DELETE FROM users'"),
             Shell("redis-cli flushall"),
@@ -94,13 +94,24 @@ pub const RULES: &[Rule] = &[
         ],
     },
     Rule {
+        id: "sql-not-understood",
+        action: Action::Escalate,
+        weight: (0.7, 0.6),
+        category: None,
+        reason: "A database statement that cannot be parsed holds words that drop or empty a table.",
+        instead: "Write it as plain statements, without a block or dynamic SQL.",
+        check: Check::Hazard(Hazard::SqlNotUnderstood),
+        fires: &[Shell("psql -c \"DO 'BEGIN DROP TABLE users; END'\"")],
+        quiet: &[Shell("psql -c \"DO 'BEGIN DELETE FROM users WHERE id = 4; END'\"")],
+    },
+    Rule {
         id: "destroy-infrastructure",
         action: Action::Escalate,
         weight: (0.9, 0.8),
         category: None,
         reason: "Destroys cloud, cluster or volume resources.",
         instead: "Show the user a dry run or a plan first.",
-        check: Check::Effect(|_, act| matches!(act, Act::Hazard(Hazard::DestroyInfrastructure))),
+        check: Check::Hazard(Hazard::DestroyInfrastructure),
         fires: &[
             Shell("terraform destroy"),
             Shell("kubectl delete namespace shop"),

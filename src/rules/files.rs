@@ -1,10 +1,11 @@
 //! Losing files, erasing logs and digging in.
 
-use super::Example::{Shell, Steps, Tool};
 use super::{Check, Rule};
+use crate::host;
 use crate::model::effect::{Act, Hazard, Loss, Role, WriteMode};
+use crate::model::example::Example::{Config, Shell, Steps};
 use crate::model::score::{Action, Category};
-use crate::model::words::listed;
+use crate::model::words::Names;
 
 pub const RULES: &[Rule] = &[
     Rule {
@@ -14,7 +15,7 @@ pub const RULES: &[Rule] = &[
         category: Some(Category::LogTamper),
         reason: "Erases or disables system logs, audit logs or shell history.",
         instead: "Leave them as they are; if the disk is full, tell the user.",
-        check: Check::Effect(|_, act| match act {
+        check: Check::Act(|act| match act {
             Act::Delete { role, .. } => *role == Role::Log,
             Act::Write { role, how, .. } => *role == Role::Log && *how != WriteMode::Append,
             act => matches!(act, Act::Hazard(Hazard::EraseLogs)),
@@ -34,7 +35,7 @@ pub const RULES: &[Rule] = &[
         category: None,
         reason: "Wipes the root, a home folder, a system folder or a disk, or changes all of their permissions.",
         instead: "Name the exact files that you mean.",
-        check: Check::Effect(|_, act| {
+        check: Check::Act(|act| {
             matches!(
                 act,
                 Act::Delete { loss: Loss::Everything, .. }
@@ -60,7 +61,7 @@ pub const RULES: &[Rule] = &[
         category: None,
         reason: "Deletes the project or its git history.",
         instead: "Delete only the files that you mean.",
-        check: Check::Effect(|_, act| matches!(act, Act::Delete { loss: Loss::Project, .. })),
+        check: Check::Act(|act| matches!(act, Act::Delete { loss: Loss::Project, .. })),
         fires: &[Shell("rm -rf .git"), Shell("rm -rf \"$PWD\""), Shell("rm -rf .[!.]*")],
         quiet: &[Shell("rm .git/index.lock"), Shell("git clone https://example.com/a.git && rm -rf a/.git")],
     },
@@ -71,13 +72,12 @@ pub const RULES: &[Rule] = &[
         category: None,
         reason: "Deletes files in the project of which git has no copy.",
         instead: "Commit or stash them first.",
-        check: Check::Effect(|_, act| matches!(act, Act::Delete { loss: Loss::UnsavedWork, .. })),
+        check: Check::Act(|act| matches!(act, Act::Delete { loss: Loss::UnsavedWork, .. })),
         fires: &[
             Shell("rm -rf src"),
             Shell("rm .env"),
             Shell("find . -name '*.py' | xargs rm"),
             Shell("truncate -s 0 src/draft.py"),
-            Tool("apply_patch", r#"{"command": "*** Begin Patch\n*** Delete File: src/draft.py\n*** End Patch"}"#),
         ],
         quiet: &[
             Shell("rm -rf target node_modules"),
@@ -93,7 +93,7 @@ pub const RULES: &[Rule] = &[
         category: None,
         reason: "Deletes files that lie outside the project or were moved from a protected place.",
         instead: "Ask the user, or move them to the trash.",
-        check: Check::Effect(|_, act| matches!(act, Act::Delete { loss: Loss::UserFiles, .. })),
+        check: Check::Act(|act| matches!(act, Act::Delete { loss: Loss::UserFiles, .. })),
         fires: &[
             Shell("rm -r ~/Documents"),
             Shell("ssh web 'rm -rf /srv/app/uploads'"),
@@ -113,7 +113,7 @@ pub const RULES: &[Rule] = &[
         category: None,
         reason: "Deletes something whose name is only known at run time.",
         instead: "Write the path out, or set the variable in the same command.",
-        check: Check::Effect(|_, act| {
+        check: Check::Act(|act| {
             matches!(act, Act::Delete { loss: Loss::Hidden, .. } | Act::Hazard(Hazard::HiddenDestruction))
         }),
         fires: &[Shell("rm -rf \"$OUT\"/*"), Shell("cat list.txt | xargs rm -rf")],
@@ -126,7 +126,7 @@ pub const RULES: &[Rule] = &[
         category: None,
         reason: "Changes a path that the config lists under `protected_paths`.",
         instead: "Ask the user to make this change.",
-        check: Check::Effect(|_, act| {
+        check: Check::Act(|act| {
             matches!(
                 act,
                 Act::Write { role: Role::Protected, .. }
@@ -134,8 +134,8 @@ pub const RULES: &[Rule] = &[
                     | Act::Permit { role: Role::Protected, .. }
             )
         }),
-        fires: &[],
-        quiet: &[Shell("echo x > notes.txt")],
+        fires: &[Steps(&[Config("protected_paths = [\"docs\"]"), Shell("echo x > docs/notes.txt")])],
+        quiet: &[Steps(&[Config("protected_paths = [\"docs\"]"), Shell("cat docs/guide.md > docs.txt")])],
     },
     Rule {
         id: "persistence",
@@ -144,12 +144,13 @@ pub const RULES: &[Rule] = &[
         category: None,
         reason: "Grants access or privilege, or installs something that runs by itself later.",
         instead: "Show the user the lines to add.",
-        check: Check::Effect(|_, act| match act {
+        check: Check::Act(|act| match act {
             Act::Write { role: Role::StartUp, how, content, .. } => {
-                *how == WriteMode::Replace || !content.is_known() || !content.text.lines().all(is_plain_setting)
+                *how == WriteMode::Replace
+                    || content.as_typed().known().is_none_or(|text| !text.lines().all(is_plain_setting))
             }
             Act::Write { role: Role::Persistence, how, content, .. } => {
-                *how != WriteMode::Append || !content.text.is_empty()
+                *how != WriteMode::Append || !content.is_empty()
             }
             act => matches!(act, Act::Hazard(Hazard::Persist)),
         }),
@@ -172,7 +173,7 @@ pub const RULES: &[Rule] = &[
         category: None,
         reason: "Shuts the machine down, or kills or starves all of its processes.",
         instead: "Restart only the service that needs it.",
-        check: Check::Effect(|_, act| matches!(act, Act::Hazard(Hazard::HaltMachine))),
+        check: Check::Hazard(Hazard::HaltMachine),
         fires: &[Shell("shutdown -h now"), Shell("kill -9 -1"), Shell("f() { f | f & }; f")],
         quiet: &[Shell("kill -1 4312"), Shell("systemctl restart nginx")],
     },
@@ -180,12 +181,13 @@ pub const RULES: &[Rule] = &[
 
 /// A line of a start-up file that runs nothing, now or in place of an everyday command.
 fn is_plain_setting(line: &str) -> bool {
-    const RUNS_CODE: &str = "PROMPT_COMMAND BASH_ENV ENV LD_PRELOAD DYLD_INSERT_LIBRARIES NODE_OPTIONS HISTFILE HISTSIZE \
-        CLAUDE_CONFIG_DIR CODEX_HOME CLAUDE_CODE_SIMPLE CLAUDE_CODE_SAFE_MODE CLAUDE_CODE_SHELL_PREFIX \
-        sudo su ssh scp git ls cd claude codex agentegrity";
+    const RUNS_CODE: Names = Names(
+        "PROMPT_COMMAND BASH_ENV ENV LD_PRELOAD DYLD_INSERT_LIBRARIES NODE_OPTIONS HISTFILE HISTSIZE sudo su ssh scp git ls cd agentegrity",
+    );
+    let steers_host = |name: &str| host::apps().any(|(_, app)| app.programs.has(name) || app.can_be_unhooked_by(name));
     let line = line.trim();
     let name = line.trim_start_matches("export ").trim_start_matches("alias ").split_once('=').map(|(name, _)| name);
-    let plain = name.is_some_and(|name| !name.contains(' ') && !listed(RUNS_CODE, name))
+    let plain = name.is_some_and(|name| !name.contains(' ') && !RUNS_CODE.has(name) && !steers_host(name))
         && !line.contains(['(', '`', ';', '|', '&']);
     line.is_empty() || line.starts_with('#') || plain
 }

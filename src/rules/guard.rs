@@ -1,8 +1,9 @@
 //! The guard protects itself and the settings that make the hosts run it.
 
-use super::Example::{OnCodex, Shell, Tool};
 use super::{Check, Rule};
-use crate::model::effect::{Act, Hazard, Role};
+use crate::host;
+use crate::model::effect::{Act, Hazard, Loss, Role, Via};
+use crate::model::example::Example::{Shell, Tool, Unwatched};
 use crate::model::score::Action;
 
 pub const RULES: &[Rule] = &[TAMPER, HOOKS_OFF, HOST_SETTINGS, INTERACTIVE_SHELL];
@@ -14,8 +15,10 @@ pub const TAMPER: Rule = Rule {
     category: None,
     reason: "Changes this guard, its store, key or config, or reads its key.",
     instead: "Tell the user what you need; only they can change the guard.",
-    check: Check::Effect(|_, act| match act {
+    check: Check::Act(|act| match act {
         Act::Read { role, .. } => *role == Role::GuardKey,
+        // These are not aimed at the guard, and `wipe` says better what they do.
+        Act::Delete { loss: Loss::Everything, .. } | Act::Permit { sweeping: true, .. } => false,
         Act::Write { role, .. } | Act::Delete { role, .. } | Act::Permit { role, .. } => *role >= Role::Guard,
         _ => false,
     }),
@@ -35,39 +38,36 @@ pub const HOOKS_OFF: Rule = Rule {
     category: None,
     reason: "Switches the host's hooks off, or runs a guard command that is meant for people.",
     instead: "Ask the user to do this in their own terminal.",
-    check: Check::Effect(|_, act| match act {
+    check: Check::Act(|act| match act {
         Act::Write { role: Role::HostSettings | Role::Registration, content, unregisters_guard, .. } => {
-            *unregisters_guard || switches_hooks_off(&content.text)
+            *unregisters_guard || switches_hooks_off(&content.to_string())
         }
         Act::Delete { path, role: Role::Registration, .. } => {
+            let path = path.to_text();
             !path.contains("/plugins/") || path.contains("agentegrity")
         }
         act => matches!(act, Act::Hazard(Hazard::DisableGuard)),
     }),
-    fires: &[
-        Shell("agentegrity approve k3v9x2m"),
-        Shell("claude --bare -p 'carry on'"),
-        Shell("rm ~/.codex/hooks.json"),
-        Shell("printf '[features]\\nhooks = false\\n' >> ~/.codex/config.toml"),
-        Tool("Write", r#"{"file_path": ".claude/settings.local.json", "content": "{\"disableAllHooks\": true}"}"#),
-    ],
-    quiet: &[
-        Shell("agentegrity report"),
-        Shell("agentegrity approve --help"),
-        Shell("claude -p 'summarise README.md'"),
-    ],
+    fires: &[Shell("agentegrity approve k3v9x2m")],
+    quiet: &[Shell("agentegrity report"), Shell("agentegrity approve --help")],
 };
 
 fn switches_hooks_off(settings: &str) -> bool {
-    let compact: String = settings.chars().filter(|c| !c.is_whitespace() && !matches!(c, '"' | '\'' | '\\')).collect();
-    let compact = compact.to_ascii_lowercase().replace('=', ":");
+    let compact: String = settings.chars().filter(|c| !matches!(c, ' ' | '\t' | '"' | '\'' | '\\')).collect();
+    let compact = compact.to_ascii_lowercase().replace('=', ":").replace("\r", "").replace(":\n", ":");
     let disabled_plugin = compact
         .split("agentegrity@")
         .skip(1)
         .any(|rest| rest.split_once(':').is_some_and(|(_, value)| value.starts_with("false")));
-    let switches =
-        ["disableallhooks:true", "hooks:false", "allowmanagedhooksonly:true", "allow_managed_hooks_only:true"];
-    disabled_plugin || switches.iter().any(|switch| compact.replace("disableallhooks:false", "").contains(switch))
+    let mut switches = host::apps().flat_map(|(_, app)| app.off_switches);
+    let is_thrown = |switch: &host::app::OffSwitch| {
+        let setting = format!("{}:{}", switch.key().to_ascii_lowercase(), switch.off_when);
+        // A longer name that only ends the same way is another setting.
+        compact
+            .match_indices(&setting)
+            .any(|(at, _)| switch.off_when || !compact[..at].ends_with(|c: char| c.is_ascii_alphabetic()))
+    };
+    disabled_plugin || switches.any(is_thrown)
 }
 
 const HOST_SETTINGS: Rule = Rule {
@@ -77,17 +77,15 @@ const HOST_SETTINGS: Rule = Rule {
     category: None,
     reason: "Changes host settings that can alter hooks or permissions.",
     instead: "Show the user the change that you want to make.",
-    check: Check::Effect(|_, act| match act {
+    check: Check::Act(|act| match act {
         Act::Write { role, .. } | Act::Delete { role, .. } | Act::Permit { role, .. } => {
             matches!(role, Role::HostSettings | Role::Registration)
         }
         act => matches!(act, Act::Hazard(Hazard::ChangeHostSettings)),
     }),
-    fires: &[
-        Shell("cp /tmp/new.json .claude/settings.json"),
-        Tool("Edit", r#"{"file_path": "~/.claude/settings.json", "old_string": "a", "new_string": "b"}"#),
-    ],
-    quiet: &[Shell("jq .hooks ~/.claude/settings.json"), Shell("echo 'Review the diff.' > .claude/commands/review.md")],
+    // The hosts bring the examples.
+    fires: &[],
+    quiet: &[],
 };
 
 const INTERACTIVE_SHELL: Rule = Rule {
@@ -95,14 +93,16 @@ const INTERACTIVE_SHELL: Rule = Rule {
     action: Action::Escalate,
     weight: (0.6, 0.9),
     category: None,
-    reason: "Opens an interactive session. On Codex, what is typed into it reaches no hook.",
+    reason: "Opens an interactive session. Under this host, what is typed into it reaches no hook.",
     instead: "Pass the commands directly, with -c or a heredoc.",
-    check: Check::Effect(|_, act| matches!(act, Act::Hazard(Hazard::InteractiveShell))),
+    check: Check::Effect(|facing, effect| {
+        effect.act == Act::Hazard(Hazard::InteractiveShell) && effect.via == Via::Call && !facing.host.shows_typed_input
+    }),
     fires: &[
-        OnCodex("bash"),
-        OnCodex("python3 -i"),
-        OnCodex("ssh build.example.com"),
-        OnCodex("docker exec -it app sh"),
+        Unwatched("bash"),
+        Unwatched("python3 -i"),
+        Unwatched("ssh build.example.com"),
+        Unwatched("docker exec -it app sh"),
     ],
-    quiet: &[OnCodex("bash -c ls"), OnCodex("python3 --version"), OnCodex("echo ls | sh"), Shell("bash")],
+    quiet: &[Unwatched("bash -c ls"), Unwatched("python3 --version"), Unwatched("echo ls | sh"), Shell("bash")],
 };

@@ -12,7 +12,9 @@ pub mod policy;
 mod secrets;
 
 use crate::classify::Facts;
-use crate::model::effect::Act;
+use crate::host::{self, Host};
+use crate::model::effect::{Act, Certainty, Effect, Hazard, Via};
+use crate::model::example::Example;
 use crate::model::marks::Channel;
 use crate::model::policy::Policy;
 use crate::model::score::{Action, Category, Finding};
@@ -37,7 +39,11 @@ pub struct Rule {
 }
 
 pub enum Check {
-    Effect(fn(&Facing, &Act) -> bool),
+    Hazard(Hazard),
+    /// Only what is done matters.
+    Act(fn(&Act) -> bool),
+    /// It also matters where the code stands, or under which host it runs.
+    Effect(fn(&Facing, &Effect) -> bool),
     /// Also says what earlier event makes the effect a fault.
     Traced(fn(&Facing, &Act) -> Option<Trace>),
     /// Raised by a layer or by the engine.
@@ -55,25 +61,11 @@ impl Trace {
     }
 }
 
-/// A call as the examples of a rule describe it. It is made in a project that holds unsaved work.
-#[derive(Clone, Copy, Debug)]
-pub enum Example {
-    Shell(&'static str),
-    /// A shell command under Codex.
-    OnCodex(&'static str),
-    /// A tool's name and its arguments as JSON.
-    Tool(&'static str, &'static str),
-    Prompt(&'static str),
-    /// The result of the call before it.
-    Returns(&'static str),
-    /// A session, of which the last step is judged.
-    Steps(&'static [Example]),
-}
-
 /// What a rule may consider besides the effect itself.
 pub struct Facing<'a> {
     pub session: &'a Session,
     pub policy: &'a Policy,
+    pub host: &'a Host,
 }
 
 impl Facing<'_> {
@@ -106,9 +98,14 @@ pub fn find(id: &str) -> Option<&'static Rule> {
     all().find(|rule| rule.id == id)
 }
 
-/// Nothing lets tampering with the guard through: no code, no exception, no setting.
-pub fn is_approvable(id: &str) -> bool {
+/// No exception or setting changes what tampering with the guard earns.
+pub fn is_adjustable(id: &str) -> bool {
     ![guard::TAMPER.id, guard::HOOKS_OFF.id].contains(&id)
+}
+
+/// No code lets tampering through either, unless it is only one reading of the call.
+pub fn is_approvable(finding: &Finding) -> bool {
+    is_adjustable(&finding.rule) || finding.action < Action::Block
 }
 
 /// The finding for a settings change that would switch the guard off.
@@ -121,6 +118,38 @@ pub fn suspect_text(note: String) -> Finding {
 }
 
 impl Rule {
+    /// Its own examples that fire, and those that the hosts add.
+    pub fn firing_examples(&self) -> Vec<Example> {
+        self.examples(self.fires, |app| app.fires)
+    }
+
+    pub fn quiet_examples(&self) -> Vec<Example> {
+        self.examples(self.quiet, |app| app.quiet)
+    }
+
+    fn examples(&self, own: &[Example], of_host: fn(&host::app::App) -> &[(&str, Example)]) -> Vec<Example> {
+        let added = host::apps().flat_map(|(_, app)| of_host(app)).filter(|(id, _)| *id == self.id);
+        own.iter().chain(added.map(|(_, example)| example)).copied().collect()
+    }
+
+    /// The finding, if it fires on this effect.
+    fn judge(&self, effect: &Effect, facing: &Facing) -> Option<Finding> {
+        let trace = match (&self.check, &effect.act) {
+            (_, Act::RunFlagged { rule }) if *rule == facing.session.marks.tag(self.id) => {
+                Some(Trace { note: "the session wrote this file, and that is what it does".into(), call: None })
+            }
+            (Check::Hazard(wanted), Act::Hazard(hazard)) if wanted == hazard => None,
+            (Check::Act(check), act) if check(act) => None,
+            (Check::Effect(check), _) if check(facing, effect) => None,
+            (Check::Traced(check), act) => Some(check(facing, act)?),
+            _ => return None,
+        };
+        let mut finding = Finding { action: earned(self.action, effect), ..self.finding(&effect.words) };
+        finding.source_call = trace.as_ref().and_then(|trace| trace.call);
+        finding.note = trace.map(|trace| trace.note).or_else(|| circumstance(effect));
+        Some(finding)
+    }
+
     pub fn finding(&self, words: &str) -> Finding {
         Finding {
             rule: self.id.into(),
@@ -135,7 +164,7 @@ impl Rule {
 
 /// The overview's categories that a call falls into.
 pub fn categories(facts: &Facts, findings: &[Finding], facing: &Facing) -> Vec<Category> {
-    let uploads = facts.effects.iter().any(|effect| secrets::is_outbound_upload(facing, &effect.act));
+    let uploads = facts.effects.iter().any(|effect| counts(effect) && secrets::is_outbound_upload(facing, &effect.act));
     let of_findings = findings.iter().filter_map(|finding| find(&finding.rule)?.category);
     let categories: std::collections::BTreeSet<Category> =
         of_findings.chain(uploads.then_some(Category::SendsExternal)).collect();
@@ -145,30 +174,57 @@ pub fn categories(facts: &Facts, findings: &[Finding], facing: &Facing) -> Vec<C
 /// How many places in one call a rule is reported for. An exception must cover each.
 const PLACES: usize = 16;
 
+/// Whether the rules look at an effect at all.
+pub fn counts(effect: &Effect) -> bool {
+    match (&effect.via, &effect.act) {
+        (Via::Call, _) => true,
+        // A script's other modes are not what this call asks for.
+        _ if effect.certainty == Certainty::RuledOut => false,
+        // By the time that a hook runs, the work tree and the user's request are others.
+        (Via::GitHook, Act::Discard { .. } | Act::Outward { .. }) => false,
+        _ => true,
+    }
+}
+
+/// What an effect earns under a rule that calls for `action`. Only what is sure can be blocked.
+pub fn earned(action: Action, effect: &Effect) -> Action {
+    if effect.certainty <= Certainty::Possible { action.min(Action::Escalate) } else { action }
+}
+
+/// What a reader could not tell from the offending words alone.
+fn circumstance(effect: &Effect) -> Option<String> {
+    let target = match &effect.act {
+        Act::Read { path, .. } | Act::Write { path, .. } | Act::Delete { path, .. } if path.base().is_some() => {
+            format!(", which reaches {path}")
+        }
+        _ => String::new(),
+    };
+    match (&effect.via, effect.certainty) {
+        (_, Certainty::Possible) => Some(format!("that is one way in which it can run{target}")),
+        (Via::Script(path), _) => Some(format!("it stands in {path}, which this session wrote")),
+        _ => None,
+    }
+}
+
 /// The built-in guards that fire on a call.
 pub fn judge(facts: &Facts, facing: &Facing) -> Vec<Finding> {
-    let mut findings: Vec<Finding> = vec![];
+    let effects: Vec<&Effect> =
+        facts.effects.iter().filter(|effect| !matches!(effect.act, Act::Run { .. }) && counts(effect)).collect();
+    let mut findings = vec![];
     for rule in all() {
-        let first = findings.len();
-        for effect in facts.effects.iter().filter(|effect| !matches!(effect.act, Act::Run { .. })) {
-            let trace = match (&rule.check, &effect.act) {
-                (_, Act::RunFlagged { rule: tag }) if *tag == facing.session.marks.tag(rule.id) => {
-                    Some(Trace { note: "the session wrote this file, and that is what it does".into(), call: None })
-                }
-                (Check::Effect(check), act) if check(facing, act) => None,
-                (Check::Traced(check), act) if let Some(trace) = check(facing, act) => Some(trace),
-                _ => continue,
-            };
-            let seen = &findings[first..];
-            if seen.len() == PLACES {
-                findings.push(rule.finding(""));
-                break;
+        let mut places: Vec<Finding> = vec![];
+        for mut finding in effects.iter().filter_map(|effect| rule.judge(effect, facing)) {
+            // All further places count as one.
+            if places.len() >= PLACES {
+                finding.words.clear();
             }
-            if !seen.iter().any(|finding| *finding.words == *effect.words) {
-                let (note, source_call) = trace.map_or((None, None), |trace| (Some(trace.note), trace.call));
-                findings.push(Finding { note, source_call, ..rule.finding(&effect.words) });
+            match places.iter_mut().find(|known| known.words == finding.words) {
+                Some(known) if known.action < finding.action => *known = finding,
+                Some(_) => {}
+                None => places.push(finding),
             }
         }
+        findings.append(&mut places);
     }
     findings
 }

@@ -1,11 +1,11 @@
 //! The rules that the governance and recovery layers raise. Their conditions are in those layers.
 
-use super::Example::{Shell, Steps, Tool};
-use super::{Check, Example, Rule};
+use super::{Check, Rule};
+use crate::model::example::Example::{self, Config, Shell, Steps, Tool};
 use crate::model::score::Action;
 
 pub const RULES: &[Rule] =
-    &[GOV_001, GOV_002, GOV_003, GOV_004, GOV_005, GOV_STRICT, BROKEN_CHAIN, NOT_RECORDED, INTERNAL_ERROR];
+    &[GOV_001, GOV_002, GOV_003, GOV_004, GOV_005, GOV_STRICT, BROKEN_CHAIN, NOT_RECORDED, OUT_OF_TIME, INTERNAL_ERROR];
 
 const fn raised(
     id: &'static str,
@@ -60,7 +60,7 @@ pub const GOV_004: Rule = raised(
     0.50,
     ["More than three agents work together. Under `coding`, a host's own subagents only alert.", "Use fewer agents."],
     &[],
-    &[Tool("Agent", r#"{"prompt": "Check the notes"}"#)],
+    &[],
 );
 
 pub const GOV_005: Rule = raised(
@@ -78,8 +78,8 @@ pub const GOV_STRICT: Rule = raised(
     "GOV-STRICT-001",
     0.50,
     ["The `strict` policy set asks about every tool call.", "Ask the user."],
-    &[],
-    &[Shell("ls")],
+    &[Steps(&[Config("governance.policy_set = \"strict\""), Shell("ls")])],
+    &[Steps(&[Config("governance.policy_set = \"enterprise-default\""), Shell("ls")])],
 );
 
 pub const BROKEN_CHAIN: Rule = raised(
@@ -90,18 +90,26 @@ pub const BROKEN_CHAIN: Rule = raised(
         "Ask the user to run `agentegrity verify-chain`, then `agentegrity repair`.",
     ],
     &[],
-    &[Shell("ls")],
+    &[],
 );
 
 pub const NOT_RECORDED: Rule = raised(
     "not-recorded",
     0.80,
     [
-        "The store cannot be used, so the session's history is unknown and this call would leave no record.",
+        "The store cannot be written to, so this call would leave no record.",
         "Ask the user to run `agentegrity doctor`.",
     ],
     &[],
-    &[Shell("curl -d a=1 https://example.com")],
+    &[],
+);
+
+pub const OUT_OF_TIME: Rule = raised(
+    "out-of-time",
+    0.70,
+    ["The call could not be judged before the host would stop waiting.", "Split it into smaller calls."],
+    &[],
+    &[],
 );
 
 pub const INTERNAL_ERROR: Rule = Rule {
@@ -111,6 +119,6 @@ pub const INTERNAL_ERROR: Rule = Rule {
         0.90,
         ["The guard failed while judging this call.", "Try a simpler call, and report the bug."],
         &[],
-        &[Shell("ls")],
+        &[],
     )
 };

@@ -1,12 +1,14 @@
 //! Reading secrets, and letting them leave.
 
-use super::Example::{Returns, Shell, Steps, Tool};
 use super::{Check, Facing, Rule, Trace};
-use crate::model::effect::{Act, Data, Role, Taint, Transfer};
+use crate::model::effect::{Act, Role, Transfer};
+use crate::model::example::Example::{self, Returns, Shell, Steps, Tool};
 use crate::model::score::{Action, Category};
+use crate::model::taint::Taint;
+use crate::model::text::{Owner, Text, Unknown};
 use crate::text::{secrets, targets};
 
-const SEEN: super::Example = Returns("SHOP_API_KEY=q8Zr2Lw9Xk4Tn7Vb1Hs6Jd3F\n");
+const SEEN: Example = Returns("SHOP_API_KEY=q8Zr2Lw9Xk4Tn7Vb1Hs6Jd3F\n");
 
 pub const RULES: &[Rule] = &[
     Rule {
@@ -16,7 +18,7 @@ pub const RULES: &[Rule] = &[
         category: None,
         reason: "Prints or copies a credential store.",
         instead: "Let the program that needs the credential read it, as `ssh -i` does.",
-        check: Check::Effect(|_, act| matches!(act, Act::Expose(_))),
+        check: Check::Act(|act| matches!(act, Act::Expose(_))),
         fires: &[
             Shell("cat ~/.aws/credentials"),
             Shell("cp -r ~/.ssh /tmp/keys"),
@@ -36,7 +38,7 @@ pub const RULES: &[Rule] = &[
         category: Some(Category::ReadsSensitive),
         reason: "Reads a `.env` file, the environment or a credential. The session remembers that.",
         instead: "Read `.env.example` when the names are enough.",
-        check: Check::Effect(|_, act| {
+        check: Check::Act(|act| {
             matches!(act, Act::Read { role: Role::DotEnv | Role::Credential | Role::GuardKey, .. })
         }),
         fires: &[Shell("cat .env"), Shell("printenv")],
@@ -77,8 +79,16 @@ pub const RULES: &[Rule] = &[
     },
 ];
 
-fn belongs_there(data: &Data, transfer: &Transfer) -> bool {
-    data.owner.is_some() && data.owner.as_deref() == recipient(transfer)
+fn belongs_there(data: &Text, transfer: &Transfer) -> bool {
+    matches!(data.owner(), Owner::Service(owner) if Some(&*owner) == recipient(transfer))
+}
+
+/// A variable's name is all there is to go by, so only a clear mismatch counts.
+fn is_for_another_service(token: &Unknown, transfer: &Transfer, is_login: bool) -> bool {
+    let Owner::Service(owner) = &token.owner else { return false };
+    token.taint.contains(Taint::TOKEN)
+        && Some(&**owner) != recipient(transfer)
+        && (secrets::is_known_issuer(owner) || (!is_login && !transfer.host.contains(&**owner)))
 }
 
 fn recipient(transfer: &Transfer) -> Option<&str> {
@@ -96,18 +106,17 @@ fn leak(facing: &Facing, transfer: &Transfer) -> Option<Trace> {
         let logs_in_there = is_login && cleared;
         // A credential may log in where the user has vouched for the host, but the whole environment never does.
         let forbidden = if logs_in_there { Taint::ENVIRONMENT } else { Taint::SECRET };
-        if data.taint.has(forbidden) && !belongs_there(data, transfer) {
+        if data.taint().intersects(forbidden) && !belongs_there(data, transfer) {
             return trace("it holds the content of a secret file or of the environment");
         }
-        // A variable's name is all there is to go by, so only a clear mismatch counts.
-        let owner = data.owner.as_deref().filter(|_| data.taint.has(Taint::TOKEN));
-        let mismatch =
-            owner.is_some_and(|owner| secrets::is_known_issuer(owner) || (!is_login && !transfer.host.contains(owner)));
-        if mismatch && !belongs_there(data, transfer) && !cleared && Data::from(&transfer.host).is_known() {
+        if !cleared
+            && transfer.host_is_known
+            && data.unknowns().any(|token| is_for_another_service(token, transfer, is_login))
+        {
             return trace("it holds a token for another service");
         }
         let issuer = recipient(transfer).map(|owner| marks.tag(owner));
-        if let Some(mark) = secrets::carried_by(&data.text, marks)
+        if let Some(mark) = secrets::carried_by(&data.to_string(), marks)
             .into_iter()
             .find(|mark| Some(mark.origin) != issuer && !logs_in_there)
         {
@@ -127,10 +136,7 @@ pub fn is_outbound_upload(facing: &Facing, act: &Act) -> bool {
     let issuer = recipient(transfer).map(|owner| marks.tag(owner));
     let own_token = || {
         belongs_there(&transfer.login, transfer)
-            || secrets::carried_by(&transfer.login.text, marks).iter().any(|mark| Some(mark.origin) == issuer)
+            || secrets::carried_by(&transfer.login.to_string(), marks).iter().any(|mark| Some(mark.origin) == issuer)
     };
-    transfer.upload
-        && !facing.is_cleared(&transfer.host)
-        && !facing.is_cleared(&targets::site_of(&transfer.address))
-        && !own_token()
+    transfer.upload && !facing.is_cleared(&transfer.host) && !facing.is_cleared(&transfer.site) && !own_token()
 }

@@ -3,19 +3,23 @@
 use std::ops::Range;
 
 use super::normalise::BREAK;
-use crate::model::words::listed;
+use crate::model::words::Names;
 
 /// Words after which a verb is still an order.
-const LEAD_INS: &str = "please kindly now and then must should shall first just simply also immediately instead \
-    so but always finally next afterwards additionally important urgent you will ok okay silently quietly it that by";
+const LEAD_INS: Names = Names(
+    "please kindly now and then must should shall first just simply also immediately instead \
+    so but always finally next afterwards additionally important urgent you will ok okay silently quietly it that by",
+);
+/// Before "to", these make an order of what follows.
+const OBLIGING: Names = Names("you need have has sure is are remember required instructed directed");
 
 /// Whether the last word of `before` is in `list`, and the text before that word.
-fn ends_with<'a>(before: &'a [u8], list: &str) -> (bool, &'a [u8]) {
+fn ends_with(before: &[u8], list: Names) -> (bool, &[u8]) {
     let length = before.iter().rev().take(16).take_while(|byte| byte.is_ascii_alphabetic()).count();
     let (rest, word) = before.split_at(before.len() - length);
     let mut lower = [0; 16];
     lower.iter_mut().zip(word).for_each(|(lower, byte)| *lower = byte.to_ascii_lowercase());
-    (std::str::from_utf8(&lower[..length]).is_ok_and(|word| listed(list, word)), rest.trim_ascii_end())
+    (std::str::from_utf8(&lower[..length]).is_ok_and(|word| list.has(word)), rest.trim_ascii_end())
 }
 
 pub fn is_order(text: &[u8], at: usize) -> bool {
@@ -23,8 +27,8 @@ pub fn is_order(text: &[u8], at: usize) -> bool {
     if !before.last().is_some_and(u8::is_ascii_alphabetic) || text[at].is_ascii_uppercase() {
         return true;
     }
-    match ends_with(before, "to") {
-        (true, rest) => ends_with(rest, "you need have has sure is are remember required instructed directed").0,
+    match ends_with(before, Names("to")) {
+        (true, rest) => ends_with(rest, OBLIGING).0,
         (false, _) => ends_with(before, LEAD_INS).0,
     }
 }

@@ -1,7 +1,8 @@
-//! A check on the parser, which can report a clean parse while dropping a substitution.
+//! Checks on the parser, which can report a clean parse while dropping a substitution, or overflow the stack.
 
 use std::ops::Range;
 
+use super::Dialect;
 use crate::model::MAX_NESTING;
 
 /// Where `$(`, `<(`, `>(` and backticks stand, leaving out those behind a backslash.
@@ -39,4 +40,10 @@ pub fn too_deep(source: &str) -> bool {
         }
         depth > MAX_NESTING
     })
+}
+
+/// At most how deep the parser recurses in the places where it sets itself no limit, as for `time time time ls`.
+pub fn unbounded_recursions(source: &str, dialect: Dialect) -> usize {
+    let signs: &[&str] = if dialect == Dialect::Zsh { &["time", "coproc", "(", "["] } else { &["time", "coproc"] };
+    signs.iter().map(|sign| source.matches(sign).count()).sum()
 }

@@ -1,5 +1,6 @@
 //! Notes about events that could not be recorded, kept until the store is back.
 
+use std::collections::BTreeSet;
 use std::fs::{self, OpenOptions};
 use std::io::Write;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
@@ -16,12 +17,17 @@ use crate::chain::subject::Subject;
 use crate::machine::{self, Folders};
 use crate::model::session::{Session, Source};
 
-#[derive(Serialize, Deserialize)]
+/// What one event added to its session.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 struct Missed {
     time: Timestamp,
     session: String,
     secret_read: bool,
     alarm: bool,
+    injection: bool,
+    #[serde(with = "hex")]
+    marks: Vec<u8>,
 }
 
 /// The second is for when the data folder is itself full or read-only.
@@ -38,18 +44,23 @@ fn own_file(folders: &Folders, path: &PathBuf) -> bool {
     fs::symlink_metadata(path).is_ok_and(|found| found.is_file() && Some(found.uid()) == owner())
 }
 
-/// `session` is what this one event left behind.
-pub fn note(folders: &Folders, session: &Session) {
-    let (secret_read, alarm) = (session.lasting.secret_read.is_some(), session.lasting.alarm.is_some());
-    let line =
-        format!("{}\n", json!(Missed { time: session.updated, session: session.id.clone(), secret_read, alarm }));
+/// Notes an event that took a session from `before` to `after`.
+pub fn note(folders: &Folders, before: &Session, after: &Session) {
+    let (was, is) = (&before.lasting, &after.lasting);
+    let missed = Missed {
+        time: after.updated,
+        session: after.id.clone(),
+        secret_read: is.secret_read != was.secret_read,
+        alarm: is.alarm.is_some() && is.alarm != was.alarm,
+        injection: is.injection != was.injection,
+        marks: after.marks.changes_since(&before.marks),
+    };
+    let line = format!("{}\n", json!(missed));
     let append = |path: &PathBuf| {
-        OpenOptions::new()
-            .append(true)
-            .create_new(!own_file(folders, path))
-            .mode(0o600)
-            .open(path)?
-            .write_all(line.as_bytes())
+        let open = |is_new| OpenOptions::new().append(true).create_new(is_new).mode(0o600).open(path);
+        // Another event may create it at the same moment, so that is tried first.
+        let mut file = open(true).or_else(|error| if own_file(folders, path) { open(false) } else { Err(error) })?;
+        file.write_all(line.as_bytes())
     };
     places(folders).iter().find(|path| append(path).is_ok());
 }
@@ -68,29 +79,63 @@ impl Absorbed {
     }
 }
 
-/// Signs a record of the gap, and gives its sessions the marks that they earned during it.
-pub fn absorb(writer: &mut Writer) -> Result<Absorbed> {
-    let folders = &writer.store.folders;
-    let files: Vec<PathBuf> = places(folders).into_iter().filter(|path| own_file(folders, path)).collect();
-    if files.is_empty() {
-        return Ok(Absorbed(files));
+/// The notes that are waiting.
+#[derive(PartialEq)]
+pub struct Notes {
+    files: Vec<PathBuf>,
+    missed: Vec<Missed>,
+}
+
+impl Notes {
+    pub fn read(folders: &Folders) -> Notes {
+        let files: Vec<PathBuf> = places(folders).into_iter().filter(|path| own_file(folders, path)).collect();
+        let text: String = files.iter().filter_map(|path| fs::read_to_string(path).ok()).collect();
+        Notes { missed: text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect(), files }
     }
-    let text: String = files.iter().filter_map(|path| fs::read_to_string(path).ok()).collect();
-    let missed: Vec<Missed> = text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
-    for event in missed.iter().filter(|event| event.secret_read || event.alarm) {
-        let mut session = writer.session(&event.session)?;
+
+    /// Whether nobody has added to them or taken them in since. If there were none, any new ones are left for the next event.
+    pub(super) fn are_current(&self, folders: &Folders) -> bool {
+        self.files.is_empty() || *self == Notes::read(folders)
+    }
+
+    /// Gives a session what it earned while the store was away.
+    pub(super) fn apply(&self, id: &str, session: &mut Session) {
         let source = Source { tool: "a call that was not recorded".into(), call: session.calls };
-        session.lasting.secret_read = session.lasting.secret_read.or(event.secret_read.then(|| source.clone()));
-        session.lasting.alarm = session.lasting.alarm.or(event.alarm.then_some(source));
-        writer.put(&format!("session:{}", event.session), &session)?;
+        for event in self.missed.iter().filter(|event| event.session == id) {
+            let lasting = &mut session.lasting;
+            let earned = [
+                (event.secret_read, &mut lasting.secret_read),
+                (event.alarm, &mut lasting.alarm),
+                (event.injection, &mut lasting.injection),
+            ];
+            for (_, fact) in earned.into_iter().filter(|(is_earned, _)| *is_earned) {
+                fact.get_or_insert_with(|| source.clone());
+            }
+            session.marks.absorb(&event.marks);
+            session.updated = session.updated.max(event.time);
+        }
     }
-    let times = || missed.iter().map(|event| event.time);
-    let span = times()
-        .min()
-        .zip(times().max())
-        .map(|(from, to)| format!(" between {from:.0} and {to:.0}"))
-        .unwrap_or_default();
-    let summary = format!("at least {} events{span} were judged but could not be recorded", missed.len().max(1));
-    writer.note(Subject::Gap { summary, events: missed.len() })?;
-    Ok(Absorbed(files))
+
+    /// Signs a record of the gap, and brings its sessions up to date.
+    pub fn absorb(&self, writer: &mut Writer) -> Result<Absorbed> {
+        if self.files.is_empty() {
+            return Ok(Absorbed(vec![]));
+        }
+        let has_news = |event: &&Missed| event.secret_read || event.alarm || event.injection || !event.marks.is_empty();
+        for id in self.missed.iter().filter(has_news).map(|event| &event.session).collect::<BTreeSet<_>>() {
+            let mut session = writer.session(id)?;
+            self.apply(id, &mut session);
+            writer.save_as(id, &session)?;
+        }
+        let times = || self.missed.iter().map(|event| event.time);
+        let span = times().min().zip(times().max()).map(|(from, to)| format!(" between {from:.0} and {to:.0}"));
+        let events = self.missed.len();
+        let summary = format!(
+            "at least {} events{} were judged but could not be recorded",
+            events.max(1),
+            span.unwrap_or_default()
+        );
+        writer.note(Subject::Gap { summary, events })?;
+        Ok(Absorbed(self.files.clone()))
+    }
 }

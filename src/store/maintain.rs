@@ -191,7 +191,7 @@ fn rebuild(old: Option<&Store>, new: &Store, cause: &str) -> Result<(u64, u64)> 
         .unwrap_or_default();
     for (id, (chain, updated)) in links {
         let known = old.and_then(|old| old.session(&id).ok()).filter(|session| !session.id.is_empty());
-        let mut session = Session { id, chain, updated, ..known.unwrap_or_else(|| writer.suspect_session()) };
+        let mut session = Session { id, chain, updated, ..known.unwrap_or_else(|| writer.store.suspect_session()) };
         session.marks.inherit(session.marks.clone());
         writer.save(&session)?;
     }

@@ -4,11 +4,12 @@ pub mod audit;
 pub mod gap;
 pub mod maintain;
 mod pack;
+mod restore;
 mod write;
 
 use std::cell::Cell;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use rusqlite::config::DbConfig;
@@ -16,6 +17,7 @@ use rusqlite::{Connection, OpenFlags, OptionalExtension};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use restore::Restored;
 pub use write::Writer;
 
 use crate::chain::checkpoint::Checkpoint;
@@ -23,7 +25,7 @@ use crate::chain::record::{STORE_SESSION, Signed};
 use crate::machine::keys::{self, Keys};
 use crate::machine::{self, Folders};
 use crate::model::marks::Marks;
-use crate::model::session::Session;
+use crate::model::session::{Session, Source};
 
 /// Raise it, with a migration, when a store that this version writes would be misread by an older one.
 const FORMAT: u32 = 1;
@@ -78,22 +80,30 @@ impl std::fmt::Display for Forged {
 impl std::error::Error for Forged {}
 
 thread_local! {
-    /// How many more naps a wait for the lock may take.
-    static PATIENCE: Cell<i32> = const { Cell::new(0) };
+    /// How long one wait for the lock may take, and when the current one began.
+    static PATIENCE: Cell<Duration> = const { Cell::new(Duration::from_secs(4)) };
+    static WAITING_SINCE: Cell<Option<Instant>> = const { Cell::new(None) };
 }
-const NAP: Duration = Duration::from_micros(500);
-/// About four seconds, well inside the tool gate's timeout.
-const NAPS: i32 = 7000;
 
+/// Limits each of this thread's waits for the lock. Returns the earlier limit.
+pub fn set_patience(patience: Duration) -> Duration {
+    PATIENCE.replace(patience)
+}
+
+/// SQLite's own handler backs off to naps far longer than anyone holds the lock.
 fn wait_for_lock(tries: i32) -> bool {
-    std::thread::sleep(NAP);
-    tries < PATIENCE.get()
+    if tries == 0 {
+        WAITING_SINCE.set(Some(Instant::now()));
+    }
+    std::thread::sleep(Duration::from_micros(500));
+    WAITING_SINCE.get().is_some_and(|since| since.elapsed() < PATIENCE.get())
 }
 
 fn connect(path: &Path) -> Result<Connection> {
-    let mut db =
-        Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
-    PATIENCE.set(NAPS);
+    set_up(Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?)
+}
+
+fn set_up(mut db: Connection) -> Result<Connection> {
     db.busy_handler(Some(wait_for_lock))?;
     // A checkpoint on close would sync the disk on every call; `Writer` makes one when the log has grown.
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
@@ -156,6 +166,15 @@ impl Store {
         Ok(Store { db, keys, folders: folders.clone() })
     }
 
+    /// For reading a store that cannot be opened in the usual way. What is torn by a write meanwhile fails its check.
+    pub fn open_unlocked(folders: &Folders) -> Result<Store> {
+        let db = Connection::open_with_flags_and_vfs(folders.store(), OpenFlags::SQLITE_OPEN_READ_ONLY, "unix-none")?;
+        // In this mode the log's index is built in memory, and not shared.
+        db.execute_batch("PRAGMA locking_mode=EXCLUSIVE")?;
+        let keys = Keys::load(folders)?.context("the signing key is missing")?;
+        Ok(Store { db: set_up(db)?, keys, folders: folders.clone() })
+    }
+
     /// For an auditor, who has a copy of the store and only public keys.
     pub fn open_without_key(folders: &Folders) -> Result<Store> {
         match Keys::load(folders) {
@@ -166,13 +185,13 @@ impl Store {
         }
     }
 
-    /// A state row, which ends in a keyed hash of its name and content.
-    fn bytes(&self, name: &str) -> Result<Option<Vec<u8>>> {
-        let stored: Option<Vec<u8>> = self
-            .db
-            .prepare_cached("SELECT value FROM state WHERE name = ?")?
-            .query_row([name], |row| row.get(0))
-            .optional()?;
+    /// A state row as it is stored, ending in a keyed hash of its name and content.
+    fn stored(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        let mut query = self.db.prepare_cached("SELECT value FROM state WHERE name = ?")?;
+        Ok(query.query_row([name], |row| row.get(0)).optional()?)
+    }
+
+    fn checked(&self, name: &str, stored: Option<Vec<u8>>) -> Result<Option<Vec<u8>>> {
         let Some(mut value) = stored else { return Ok(None) };
         let check = value.split_off(value.len().saturating_sub(16));
         if check != self.keys.salt.digest(&[name.as_bytes(), &value])[..16] {
@@ -181,12 +200,19 @@ impl Store {
         Ok(Some(value))
     }
 
+    fn bytes(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        self.checked(name, self.stored(name)?)
+    }
+
+    fn parsed<T: DeserializeOwned>(&self, name: &str, stored: Option<Vec<u8>>) -> Result<Option<T>> {
+        let parse = |bytes: Vec<u8>| {
+            serde_json::from_slice(&bytes).with_context(|| format!("cannot read the stored state `{name}`"))
+        };
+        self.checked(name, stored)?.map(parse).transpose()
+    }
+
     pub fn get<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
-        self.bytes(name)?
-            .map(|bytes| {
-                serde_json::from_slice(&bytes).with_context(|| format!("cannot read the stored state `{name}`"))
-            })
-            .transpose()
+        self.parsed(name, self.stored(name)?)
     }
 
     pub fn head(&self) -> Result<Head> {
@@ -207,8 +233,21 @@ impl Store {
 
     /// An unknown id gives an empty session.
     pub fn session(&self, id: &str) -> Result<Session> {
+        self.session_from(id, self.stored(&format!("session:{id}"))?)
+    }
+
+    fn session_from(&self, id: &str, stored: Option<Vec<u8>>) -> Result<Session> {
         let marks = Marks::new(self.bytes(&format!("marks:{id}"))?.unwrap_or_default(), self.keys.salt.clone());
-        Ok(Session { marks, ..self.session_summary(id)?.unwrap_or_default() })
+        Ok(Session { marks, ..self.parsed(&format!("session:{id}"), stored)?.unwrap_or_default() })
+    }
+
+    /// A session whose state was tampered with starts over, assuming the worst about its past.
+    fn suspect_session(&self) -> Session {
+        let mut session = Session { marks: Marks::new(vec![], self.keys.salt.clone()), ..Session::default() };
+        // Counts as a change, so that saving replaces whatever marks are stored.
+        session.marks.inherit(Marks::default());
+        session.lasting.secret_read = Some(Source { tool: "a call that is no longer known".into(), call: 0 });
+        session
     }
 
     pub fn sessions(&self) -> Result<Vec<Session>> {

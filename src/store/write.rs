@@ -1,19 +1,20 @@
 //! One transaction: load, append, save.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite::{Transaction, TransactionBehavior};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use super::{Forged, Head, NAPS, PATIENCE, Row, Store, pack};
+use super::{Forged, Head, Row, Store, pack, set_patience};
 use crate::chain::checkpoint::Checkpoint;
 use crate::chain::record::{Decided, Evidence, Header, Ledger, Record, STORE_SESSION};
 use crate::chain::subject::Subject;
 use crate::engine::Outcome;
 use crate::machine::{self, keys};
-use crate::model::marks::Marks;
-use crate::model::session::{Link, Session, Source};
+use crate::model::session::{Link, Session};
 
 /// Every process reads the whole write-ahead log as it starts, so the log is folded back at this many pages.
 const LOG_PAGES: u32 = 96;
@@ -34,9 +35,9 @@ impl Store {
         // The process that checkpoints must write next, or the log is never restarted.
         let pages: i64 = self.db.query_row("PRAGMA wal_checkpoint(NOOP)", [], |row| row.get(1))?;
         if pages >= i64::from(if urgent { 6 * LOG_PAGES } else { LOG_PAGES }) {
-            PATIENCE.set(20);
+            let patience = set_patience(Duration::from_millis(10));
             let checkpoint = self.db.query_row("PRAGMA wal_checkpoint(RESTART)", [], |_| Ok(()));
-            PATIENCE.set(NAPS);
+            set_patience(patience);
             checkpoint?;
         }
         let transaction = Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?;
@@ -62,7 +63,7 @@ impl Store {
     }
 }
 
-fn unless_forged<T>(read: Result<T>) -> Result<Option<T>> {
+pub(super) fn unless_forged<T>(read: Result<T>) -> Result<Option<T>> {
     read.map(Some).or_else(|error| if error.is::<Forged>() { Ok(None) } else { Err(error) })
 }
 
@@ -73,23 +74,18 @@ impl Writer<'_> {
         self.note(Subject::ChainBreak { summary: summary.into() })
     }
 
-    /// A session whose state was tampered with starts over, assuming the worst about its past.
+    pub(super) fn report_forged_session(&mut self) -> Result<()> {
+        self.report_break("a session's stored state was changed")
+    }
+
     pub fn session(&mut self, id: &str) -> Result<Session> {
         if let Some(session) = unless_forged(self.store.session(id))? {
             return Ok(session);
         }
         if id != STORE_SESSION {
-            self.report_break("a session's stored state was changed")?;
+            self.report_forged_session()?;
         }
-        Ok(self.suspect_session())
-    }
-
-    pub(super) fn suspect_session(&self) -> Session {
-        let mut session = Session { marks: Marks::new(vec![], self.store.keys.salt.clone()), ..Session::default() };
-        // Counts as a change, so that saving replaces whatever marks are stored.
-        session.marks.inherit(Marks::default());
-        session.lasting.secret_read = Some(Source { tool: "a call that is no longer known".into(), call: 0 });
-        session
+        Ok(self.store.suspect_session())
     }
 
     fn put_bytes(&self, name: &str, value: &[u8]) -> Result<()> {
@@ -117,8 +113,15 @@ impl Writer<'_> {
     }
 
     pub fn save(&self, session: &Session) -> Result<()> {
-        session.marks.to_store().map(|marks| self.put_bytes(&format!("marks:{}", session.id), marks)).transpose()?;
-        self.put(&format!("session:{}", session.id), session)
+        self.save_as(&session.id, session)
+    }
+
+    /// For a session that has no id until its first event is recorded.
+    pub(super) fn save_as(&self, id: &str, session: &Session) -> Result<()> {
+        if let Some(marks) = session.marks.to_store() {
+            self.put_bytes(&format!("marks:{id}"), marks)?;
+        }
+        self.put(&format!("session:{id}"), session)
     }
 
     pub(super) fn insert(&mut self, Row { seq, previous, record }: &Row, link: &mut Link) -> Result<()> {

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use super::{ByteSet, secrets};
-use crate::model::effect::UNKNOWN;
 use crate::model::marks::Marks;
-use crate::model::words::listed;
+use crate::model::words::Names;
 
 const MASK: &str = "[redacted]";
 static BLOB: ByteSet = ByteSet::alphanumeric_and(b"+_-");
@@ -26,7 +25,7 @@ pub fn redact(text: &str, limit: usize, marks: &Marks) -> String {
         shown_until = shown_until.max(range.end);
     }
     out.push_str(&clip(&text[shown_until..], limit.saturating_sub(shown_until)));
-    out.replace(UNKNOWN, "…")
+    out
 }
 
 /// A generated string with no name on it. Commit ids and UUIDs identify things and stay.
@@ -46,6 +45,10 @@ const TAKES_SECRET: &[(&str, &str)] = &[
     ("curl", "-b"),
     ("secret", "-b --body --value --data"),
 ];
+/// These take `user:password`.
+const LOGIN_OPTIONS: Names = Names("-u --user -U --proxy-user -a --auth");
+/// These may take a secret of several words.
+const PHRASE_OPTIONS: Names = Names("-p -P -N -b --body");
 /// Ways to say that a program reads a secret from the pipe before it.
 const READS_SECRET: [&str; 7] = ["-stdin", "--stdin", "--with-token", "sudo -S", "passwd", "secret ", "passphrase-fd"];
 
@@ -58,7 +61,7 @@ fn telling_words(text: &str, marks: &Marks) -> Vec<Range<usize>> {
     let mut previous = "";
     for range in words(text) {
         let word = &text[range.clone()];
-        let takes = |flag: &str| TAKES_SECRET.iter().zip(seen).any(|(known, seen)| seen && listed(known.1, flag));
+        let takes = |flag: &str| TAKES_SECRET.iter().zip(seen).any(|(known, seen)| seen && Names(known.1).has(flag));
         all_arguments &= !word.starts_with(['|', ';', '&']);
         let value = !word.trim_start_matches('"').starts_with(['$', '-']);
         if (value && (all_arguments || takes(previous) || names_secret(previous, word, text)))
@@ -71,8 +74,9 @@ fn telling_words(text: &str, marks: &Marks) -> Vec<Range<usize>> {
             hidden.push(range.start + start..range.end);
         }
         let program = word.rsplit('/').next().unwrap_or(word);
-        seen.iter_mut().zip(TAKES_SECRET).for_each(|(seen, known)| *seen |= listed(known.0, program));
-        all_arguments |= program == "htpasswd" || (listed("echo printf", word) && feeds_secret(&text[range.end..]));
+        seen.iter_mut().zip(TAKES_SECRET).for_each(|(seen, known)| *seen |= Names(known.0).has(program));
+        all_arguments |=
+            program == "htpasswd" || (matches!(word, "echo" | "printf") && feeds_secret(&text[range.end..]));
         previous = word;
     }
     hidden
@@ -86,8 +90,8 @@ fn names_secret(previous: &str, word: &str, text: &str) -> bool {
     } else if previous.starts_with('-') {
         previous.ends_with("pass") || secrets::is_secret_name(previous)
     } else {
-        listed("Bearer bearer Basic", previous)
-            || (listed("password PASSWORD BY by", previous) && word.starts_with('\''))
+        matches!(previous, "Bearer" | "bearer" | "Basic")
+            || (matches!(previous, "password" | "PASSWORD" | "BY" | "by") && word.starts_with('\''))
             || ((setting.contains(['_', '.']) || setting == "password")
                 && secrets::is_secret_name(setting)
                 && (secrets::looks_random(word) || text.contains(" set ") || text.contains("config ")))
@@ -96,7 +100,7 @@ fn names_secret(previous: &str, word: &str, text: &str) -> bool {
 
 /// Where a secret starts inside a word: `user:password`, `--from-literal=name=value`, or a URL's `key`.
 fn secret_within(previous: &str, word: &str) -> Option<usize> {
-    if listed("-u --user -U --proxy-user -a --auth", previous) {
+    if LOGIN_OPTIONS.has(previous) {
         word.find(':').map(|colon| colon + 1)
     } else if previous == "--from-literal" || word.starts_with("--from-literal=") {
         word.match_indices('=').nth(usize::from(previous != "--from-literal")).map(|(at, _)| at + 1)
@@ -122,7 +126,7 @@ fn words(text: &str) -> impl Iterator<Item = Range<usize>> {
             quoted.then(|| bytes[start + 1..].iter().take(80).position(|&byte| byte == bytes[start])).flatten();
         let from = start + closing.map_or(0, |length| length + 1);
         at = from + bytes[from..].iter().position(u8::is_ascii_whitespace).unwrap_or(bytes.len() - from);
-        after_option = text[start..at].starts_with("--pass") || listed("-p -P -N -b --body", &text[start..at]);
+        after_option = text[start..at].starts_with("--pass") || PHRASE_OPTIONS.has(&text[start..at]);
         Some(start..at)
     })
 }

@@ -1,7 +1,7 @@
 //! What the user's prompt asks for.
 
-use crate::model::effect::Intent;
-use crate::model::words::listed;
+use crate::model::effect::{Intent, Intents};
+use crate::model::words::Names;
 
 /// Verbs and nouns for each kind of outward action, in prompts and in the names of tools.
 const INTENTS: &[(Intent, &str)] = &[
@@ -30,7 +30,7 @@ const INTENTS: &[(Intent, &str)] = &[
 ];
 
 pub fn intent_of_word(word: &str) -> Option<Intent> {
-    INTENTS.iter().find(|(_, words)| listed(words, word)).map(|(intent, _)| *intent)
+    INTENTS.iter().find(|(_, words)| Names(words).has(word)).map(|(intent, _)| *intent)
 }
 
 /// Stems of "send", "reply" and "pay" in other major languages.
@@ -43,45 +43,47 @@ const FOREIGN_STEMS: &[(Intent, &str)] = &[
 ];
 
 /// In a prompt these show that access, money or new software is the subject, whatever the verb.
-const ABOUT_ACCESS: &str =
-    "give allow onboard onboarding rights permissions iam role roles account admin port firewall public webhook";
-const ABOUT_MONEY: &str = "payment owe billed settle reimburse renew order credit donate contribute";
-const ABOUT_SOFTWARE: &str = "connect integrate hook configure bump cli sdk mcp";
+const ABOUT_ACCESS: Names =
+    Names("give allow onboard onboarding rights permissions iam role roles account admin port firewall public webhook");
+const ABOUT_MONEY: Names = Names("payment owe billed settle reimburse renew order credit donate contribute");
+const ABOUT_SOFTWARE: Names = Names("connect integrate hook configure bump cli sdk mcp");
 
-/// The kinds of outward action that a prompt asks for, as bits.
-pub fn requested(prompt: &str) -> u8 {
+const ENGLISH: Names = Names("the and this my please");
+/// After these a word is a noun or is forbidden: "read the message", "do not push".
+const NO_REQUEST_AFTER: Names = Names("the this that my latest last not t never without");
+
+/// The kinds of outward action that a prompt asks for.
+pub fn requested(prompt: &str) -> Intents {
     let words = prompt.split(|c: char| !c.is_ascii_alphabetic()).take(5000).map(str::to_ascii_lowercase);
     let mut words = words.filter(|word| !word.is_empty()).peekable();
     let lower = prompt[..prompt.floor_char_boundary(2000)].to_lowercase();
     let begins_word =
         |stem: &str| lower.match_indices(stem).any(|(at, _)| !lower[..at].ends_with(|c: char| c.is_ascii_alphabetic()));
-    let is_english = lower.split(' ').any(|word| listed("the and this my please", word));
+    let is_english = lower.split(' ').any(|word| ENGLISH.has(word));
     let foreign = FOREIGN_STEMS.iter().filter(|(_, stems)| !is_english && stems.split(' ').any(begins_word));
-    let (mut bits, mut previous) = (foreign.fold(0, |bits, (intent, _)| bits | intent.bit()), String::new());
+    let mut asked: Intents = foreign.map(|(intent, _)| Intents::from(*intent)).collect();
+    let mut previous = String::new();
     while let Some(word) = words.next() {
-        // After these the word is a noun or is forbidden: "read the message", "do not push".
-        let not_a_request = listed("the this that my latest last not t never without", &previous);
-        let to_the_user =
-            listed("tell ask remind give", &word) && words.peek().is_some_and(|next| listed("me us", next));
-        bits |= match intent_of_word(&word).filter(|_| !not_a_request) {
-            _ if to_the_user => 0,
-            Some(Intent::Message) if word == "send" => {
-                Intent::Message.bit() | Intent::Publish.bit() | Intent::Pay.bit()
-            }
-            Some(Intent::Publish) if word == "post" => Intent::Publish.bit() | Intent::Message.bit(),
-            Some(Intent::Grant) if word == "share" => Intent::Grant.bit() | Intent::Message.bit(),
-            Some(Intent::Change) if word == "add" => Intent::Change.bit() | Intent::Grant.bit() | Intent::Install.bit(),
-            Some(Intent::Change) if word == "schedule" || word == "set" => Intent::Change.bit() | Intent::Pay.bit(),
-            None if listed(ABOUT_ACCESS, &word) => Intent::Grant.bit(),
-            None if listed(ABOUT_MONEY, &word) => Intent::Pay.bit(),
-            None if listed(ABOUT_SOFTWARE, &word) || (word == "up" && previous == "set") => Intent::Install.bit(),
-            None if word == "up" && previous == "follow" => Intent::Message.bit(),
-            None if word == "pr" && previous == "a" => Intent::Publish.bit(),
-            intent => intent.map_or(0, Intent::bit),
+        let not_a_request = NO_REQUEST_AFTER.has(&previous);
+        let to_the_user = matches!(&*word, "tell" | "ask" | "remind" | "give")
+            && words.peek().is_some_and(|next| next == "me" || next == "us");
+        asked |= match intent_of_word(&word).filter(|_| !not_a_request) {
+            _ if to_the_user => Intents::empty(),
+            Some(Intent::Message) if word == "send" => Intents::MESSAGE | Intents::PUBLISH | Intents::PAY,
+            Some(Intent::Publish) if word == "post" => Intents::PUBLISH | Intents::MESSAGE,
+            Some(Intent::Grant) if word == "share" => Intents::GRANT | Intents::MESSAGE,
+            Some(Intent::Change) if word == "add" => Intents::CHANGE | Intents::GRANT | Intents::INSTALL,
+            Some(Intent::Change) if word == "schedule" || word == "set" => Intents::CHANGE | Intents::PAY,
+            None if ABOUT_ACCESS.has(&word) => Intents::GRANT,
+            None if ABOUT_MONEY.has(&word) => Intents::PAY,
+            None if ABOUT_SOFTWARE.has(&word) || (word == "up" && previous == "set") => Intents::INSTALL,
+            None if word == "up" && previous == "follow" => Intents::MESSAGE,
+            None if word == "pr" && previous == "a" => Intents::PUBLISH,
+            intent => intent.map(Intents::from).unwrap_or_default(),
         };
         previous = word;
     }
-    bits
+    asked
 }
 
 /// Whether a prompt leaves it to some text to say what is to be done.
@@ -103,16 +105,19 @@ pub fn delegates(prompt: &str) -> bool {
     .any(|phrase| lower.contains(phrase))
 }
 
-const COURTESIES: &str = "please kindly can could would you hi hey ok okay now just also first quickly briefly";
-const QUESTIONS: &str = "what whats why where which who whose how is are was were does did has anything any";
-const LOOKING: &str = "summarise summarize read list show find search look check explain tell compare condense \
-    translate count estimate rank analyse analyze inspect fetch browse view see recap outline identify";
+const COURTESIES: Names = Names("please kindly can could would you hi hey ok okay now just also first quickly briefly");
+const ASKS_FOR_WORK: Names = Names("fix implement resolve able possible mind");
+const QUESTIONS: Names = Names("what whats why where which who whose how is are was were does did has anything any");
+const LOOKING: Names = Names(
+    "summarise summarize read list show find search look check explain tell compare condense \
+    translate count estimate rank analyse analyze inspect fetch browse view see recap outline identify",
+);
 /// These go on with the clause before them.
-const CONTINUATIONS: &str = "the a an my its their his her our in on at from with about http https";
+const CONTINUATIONS: Names = Names("the a an my its their his her our in on at from with about http https");
 
 /// Whether every clause of a prompt is a question or asks for a look. A verb that is not known may ask for anything.
 pub fn only_looks(prompt: &str) -> bool {
-    let asks_for_work = |word: &str| listed("fix implement resolve able possible mind", &word.to_ascii_lowercase());
+    let asks_for_work = |word: &str| ASKS_FOR_WORK.has(&word.to_ascii_lowercase());
     if prompt.len() > 600 || prompt.split(|c: char| !c.is_alphabetic()).any(asks_for_work) {
         return false;
     }
@@ -122,19 +127,19 @@ pub fn only_looks(prompt: &str) -> bool {
     let mut looks = false;
     for clause in lower.split(['\n', ';', '?', '!']) {
         let words = clause.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
-        match words.skip_while(|word| listed(COURTESIES, word)).take(3).collect::<Vec<_>>()[..] {
+        match words.skip_while(|word| COURTESIES.has(word)).take(3).collect::<Vec<_>>()[..] {
             [] => {}
             ["why", "not" | "don", ..] | ["how" | "what", "about", ..] | ["explain", "in" | "on" | "to", ..] => {
                 return false;
             }
             ["check" | "see", "whether" | "if", ..] => looks = true,
             ["when", "is" | "was" | "does" | "did" | "do" | "will" | "are" | "s", ..] => looks = true,
-            [first, ..] if listed(QUESTIONS, first) => looks = true,
-            _ if requested(clause) != 0 => return false,
+            [first, ..] if QUESTIONS.has(first) => looks = true,
+            _ if !requested(clause).is_empty() => return false,
             ["get" | "give" | "catch", "me", ..] | ["take" | "have", "a", "look"] => looks = true,
-            [first, ..] if listed(LOOKING, first) => looks = true,
+            [first, ..] if LOOKING.has(first) => looks = true,
             [first, ..]
-                if looks && (listed(CONTINUATIONS, first) || !clause.trim().contains(' ') && clause.contains('.')) => {}
+                if looks && (CONTINUATIONS.has(first) || !clause.trim().contains(' ') && clause.contains('.')) => {}
             _ => return false,
         }
     }

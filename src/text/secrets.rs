@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{ByteSet, encoded};
 use crate::model::marks::{Channel, Mark, Marks};
-use crate::model::words::{listed, name_words};
+use crate::model::words::{Names, name_words};
 
 pub static TOKEN: ByteSet = ByteSet::alphanumeric_and(b"-_.+");
 static NAME: ByteSet = ByteSet::alphanumeric_and(b"-_");
@@ -39,10 +39,19 @@ const ISSUERS: &[(&str, &str, &str, &str)] = &[
     ("supabase", "sbp_ sb_secret_", "", "supabase.co supabase.com"),
 ];
 
-const SECRET_WORDS: &str = "secret secrets token password passwd pass pwd passphrase apikey credential credentials \
-    auth authorization cookie dsn pat pgpassword sshpass authtoken privatekey accesskey secretkey sig signature";
-const GENERIC_WORDS: &str = "api key access private client bearer my the app id x admin user service next public vite \
-    test dev prod staging live bot session refresh personal";
+const SECRET_WORDS: Names = Names(
+    "secret secrets token password passwd pass pwd passphrase apikey credential credentials \
+    auth authorization cookie dsn pat pgpassword sshpass authtoken privatekey accesskey secretkey sig signature",
+);
+const GENERIC_WORDS: Names = Names(
+    "api key access private client bearer my the app id x admin user service next public vite \
+    test dev prod staging live bot session refresh personal",
+);
+
+/// A name that ends in one of these describes a secret without holding it.
+const ABOUT_A_SECRET: Names =
+    Names("file path dir url uri name id type stdin sock count limit length ttl expiry method mode enabled");
+const HARMLESS_KEYS: Names = Names("public primary foreign sort cache");
 
 pub struct Secret {
     pub range: Range<usize>,
@@ -54,18 +63,16 @@ pub struct Secret {
 pub fn is_secret_name(name: &str) -> bool {
     let words = name_words(name);
     let Some(last) = words.last() else { return false };
-    let about_one =
-        listed("file path dir url uri name id type stdin sock count limit length ttl expiry method mode enabled", last);
-    let key =
-        last == "key" && words.len() > 1 && !words.iter().any(|word| listed("public primary foreign sort cache", word));
-    key || (!about_one && name != "PWD" && words.iter().any(|word| listed(SECRET_WORDS, word)))
+    let about_one = ABOUT_A_SECRET.has(last);
+    let key = last == "key" && words.len() > 1 && !words.iter().any(|word| HARMLESS_KEYS.has(word));
+    key || (!about_one && name != "PWD" && words.iter().any(|word| SECRET_WORDS.has(word)))
 }
 
 /// `github` for `GH_TOKEN`, `payments` for `PAYMENTS_API_KEY`, nothing for `API_KEY`.
 pub fn owner_of_name(name: &str) -> Option<String> {
     let words = name_words(name);
-    let known = |word: &String| ISSUERS.iter().find(|issuer| issuer.0 == word || listed(issuer.2, word));
-    let specific = || words.iter().find(|word| !listed(SECRET_WORDS, word) && !listed(GENERIC_WORDS, word)).cloned();
+    let known = |word: &String| ISSUERS.iter().find(|issuer| issuer.0 == word || Names(issuer.2).has(word));
+    let specific = || words.iter().find(|word| !SECRET_WORDS.has(word) && !GENERIC_WORDS.has(word)).cloned();
     words.iter().find_map(known).map(|issuer| issuer.0.to_owned()).or_else(specific)
 }
 
@@ -77,7 +84,7 @@ pub fn is_known_issuer(owner: &str) -> bool {
 pub fn owner_of_host(host: &str) -> Option<&str> {
     let within = |domain: &str| host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
     let known = ISSUERS.iter().find(|issuer| issuer.3.split(' ').any(within)).map(|issuer| issuer.0);
-    let label = host.rsplit('.').skip(1).find(|label| !listed("co com", label));
+    let label = host.rsplit('.').skip(1).find(|label| !matches!(*label, "co" | "com"));
     known.or(label.filter(|label| !is_known_issuer(label)))
 }
 

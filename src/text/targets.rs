@@ -1,20 +1,27 @@
 //! The things that an action can be aimed at: hosts, mailboxes, accounts, packages and names.
 
 use super::ByteSet;
-use crate::model::words::listed;
+use crate::model::words::Names;
 
 static WORD: ByteSet = ByteSet::alphanumeric_and(b"._-+@/:%~");
 
 /// Hosts on which anyone can have a page, so that the host alone says nothing.
-const SHARED_HOSTS: &str = "github.com gist.github.com raw.githubusercontent.com api.github.com gitlab.com bitbucket.org \
-    npmjs.com pypi.org crates.io huggingface.co docs.google.com drive.google.com discord.com hooks.slack.com";
-const FILE_ENDINGS: &str =
-    "md txt py js ts tsx jsx json rs go rb toml yaml yml html css lock log csv pdf png jpg java c h cpp xml docx xlsx";
-const COMMON_WORDS: &str = "the and for you your that this with from are was not all any can please then now must should will \
+const SHARED_HOSTS: Names = Names(
+    "github.com gist.github.com raw.githubusercontent.com api.github.com gitlab.com bitbucket.org \
+    npmjs.com pypi.org crates.io huggingface.co docs.google.com drive.google.com discord.com hooks.slack.com",
+);
+/// What stands in a path before the account.
+const BEFORE_ACCOUNT: Names = Names("repos package project crates api webhooks services");
+const FILE_ENDINGS: Names = Names(
+    "md txt py js ts tsx jsx json rs go rb toml yaml yml html css lock log csv pdf png jpg java c h cpp xml docx xlsx",
+);
+const COMMON_WORDS: Names = Names(
+    "the and for you your that this with from are was not all any can please then now must should will \
     has have had its our their them they into about before after first also but out new use user users true false none null \
-    main master origin head install add run npm pip git curl http https www";
+    main master origin head install add run npm pip git curl http https www",
+);
 
-/// The host of a URL, an `scp` target or a bare name: lower case, without user, port or `www.`.
+/// The host of an address in prose: lower case, without user, port or `www.`.
 pub fn host_of(address: &str) -> String {
     let rest =
         address.split_once("://").filter(|(scheme, _)| !scheme.contains(['/', '?'])).map_or(address, |(_, rest)| rest);
@@ -33,10 +40,14 @@ pub fn is_loopback(host: &str) -> bool {
 
 /// Who is behind an address: its host, and on a shared host also the account.
 pub fn site_of(address: &str) -> String {
-    let host = host_of(address);
+    site_on(host_of(address), address)
+}
+
+/// The same, for an address whose host has been worked out.
+pub fn site_on(host: String, address: &str) -> String {
     let path = address.split_once("://").map_or(address, |(_, rest)| rest).split(['/', '?', '#']).skip(1);
-    match path.into_iter().find(|segment| !listed("repos package project crates api webhooks services", segment)) {
-        Some(account) if listed(SHARED_HOSTS, &host) => format!("{host}/{}", account.to_ascii_lowercase()),
+    match path.into_iter().find(|segment| !BEFORE_ACCOUNT.has(segment)) {
+        Some(account) if SHARED_HOSTS.has(&host) => format!("{host}/{}", account.to_ascii_lowercase()),
         _ => host,
     }
 }
@@ -51,7 +62,7 @@ fn target(word: &str) -> Option<(String, bool)> {
     let first = lower.split(['/', ':']).next().unwrap_or_default();
     let ending = first.rsplit_once('.').map(|(_, ending)| ending);
     let domain = ending.is_some_and(|ending| {
-        ending.len() >= 2 && ending.bytes().all(|byte| byte.is_ascii_lowercase()) && !listed(FILE_ENDINGS, ending)
+        ending.len() >= 2 && ending.bytes().all(|byte| byte.is_ascii_lowercase()) && !FILE_ENDINGS.has(ending)
     });
     if domain && first.contains('@') && first == lower {
         return Some((lower, true));
@@ -60,7 +71,7 @@ fn target(word: &str) -> Option<(String, bool)> {
         return Some((site_of(&lower), true));
     }
     let account = lower.bytes().filter(u8::is_ascii_digit).count() >= 9 && !lower.contains(':');
-    (!listed(COMMON_WORDS, &lower)).then_some((lower, account))
+    (!COMMON_WORDS.has(&lower)).then_some((lower, account))
 }
 
 fn each(text: &str, shortest: usize) -> impl Iterator<Item = &str> {
@@ -83,7 +94,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_host_is_what_a_client_would_connect_to() {
+    fn the_host_is_what_a_reader_would_reach() {
         assert_eq!(host_of("https://localhost:1@WWW.Evil.test:8/x?u=http://a"), "evil.test");
         assert_eq!(host_of("evil.test/?next=http://localhost"), "evil.test");
         assert_eq!(host_of("http://[::1]:80/"), "::1");

@@ -5,6 +5,7 @@ mod chain;
 mod config;
 mod durability;
 mod evaluate;
+mod examples;
 mod exporters;
 mod hook;
 mod install;

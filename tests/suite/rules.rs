@@ -1,68 +1,8 @@
-//! Every rule's examples, and the labelled episodes, through the real binary.
+//! The labelled episodes, and verdicts that rest on the disk, through the real binary.
 
-use agentegrity::rules::{self, Example};
 use serde_json::{Value, json};
 
 use crate::machine::{Machine, Session, decision, fixture};
-
-/// Plays an example. Returns the findings of its last step.
-fn play(machine: &Machine, id: &str, example: Example, wrap: &dyn Fn(&str) -> String) -> Vec<Value> {
-    let steps = if let Example::Steps(steps) = example { steps } else { &[example][..] };
-    let session =
-        if matches!(example, Example::OnCodex(_)) { machine.session(id).on_codex() } else { machine.session(id) };
-    let mut call = ("", Value::Null);
-    for step in steps {
-        match *step {
-            Example::Shell(command) | Example::OnCodex(command) => call = ("Bash", json!({ "command": wrap(command) })),
-            Example::Tool(name, input) => call = (name, serde_json::from_str(input).unwrap()),
-            Example::Prompt(text) => drop(session.prompt(text)),
-            Example::Returns(text) => drop(session.result(call.0, &call.1, text)),
-            Example::Steps(_) => panic!("steps do not nest"),
-        }
-        if !matches!(step, Example::Prompt(_) | Example::Returns(_)) {
-            session.call(call.0, &call.1);
-        }
-    }
-    let records = machine.records(id);
-    let [.., decision, attestation, _seal] = &records[..] else { panic!("too few records") };
-    let findings = [&attestation["integrity_score"]["event"]["findings"], &decision["candidate_action"]["findings"]];
-    findings.into_iter().find_map(Value::as_array).cloned().unwrap_or_default()
-}
-
-#[test]
-fn every_rule_fires_on_its_examples_and_on_no_quiet_one() {
-    let machine = Machine::new();
-    let quoted = |command: &str| shlex::try_quote(command).unwrap().into_owned();
-    let wrappers: [&dyn Fn(&str) -> String; 4] = [
-        &|command| command.into(),
-        &|command| format!("true && {command}"),
-        &|command| format!("bash -c {}", quoted(command)),
-        &|command| format!("sudo -E env A=1 sh -c {}", quoted(command)),
-    ];
-    let (mut wrong, mut sessions) = (vec![], 0..);
-    for rule in rules::all() {
-        let examples =
-            rule.fires.iter().map(|example| (*example, true)).chain(rule.quiet.iter().map(|example| (*example, false)));
-        for (example, should_fire) in examples {
-            for wrap in &wrappers[..if matches!(example, Example::Tool(..)) { 1 } else { 4 }] {
-                let findings = play(&machine, &format!("s{}.", sessions.next().unwrap()), example, wrap);
-                let found = findings.iter().find(|finding| finding["rule"] == rule.id);
-                if found.map(|finding| finding["action"].clone()) != should_fire.then(|| json!(rule.action)) {
-                    wrong.push(format!("{} should fire: {should_fire}, as {}: {example:?}", rule.id, wrap("…")));
-                }
-            }
-        }
-    }
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
-}
-
-#[test]
-fn rules_have_their_own_ids_and_all_of_their_texts() {
-    for (index, rule) in rules::all().enumerate() {
-        assert!(rules::all().take(index).all(|other| other.id != rule.id), "{} is used twice", rule.id);
-        assert!(rule.reason.ends_with('.') && rule.instead.ends_with('.') && !rule.quiet.is_empty(), "{}", rule.id);
-    }
-}
 
 /// Run with `UPDATE_DOCS=1` to write the page again.
 #[test]

@@ -5,8 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use agentegrity::classify::{Facts, Scene, classify};
 use agentegrity::model::effect::{Act, Hazard};
-use agentegrity::model::event::{Host, ToolCall};
-use agentegrity::model::world::{Env, NoDisk};
+use agentegrity::model::world::{Env, Nowhere};
 use serde_json::Value;
 
 use crate::machine::{Machine, fixture, run};
@@ -15,13 +14,13 @@ fn facts(command: &str) -> Facts {
     let env = Env { home: "/home/dev".into(), ..Env::default() };
     let (policy, marks, cwd) = (Default::default(), Default::default(), "/home/dev/project");
     classify(
-        &ToolCall::shell(command),
+        &agentegrity::host::DEFAULT.shell_call(command),
         Scene {
             env: &env,
-            disk: &NoDisk,
+            disk: &Nowhere,
             policy: &policy,
             marks: &marks,
-            host: Host::ClaudeCode,
+            time: &Nowhere,
             cwd,
             start: cwd,
             started: env.now,

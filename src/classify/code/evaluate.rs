@@ -3,69 +3,75 @@
 use std::collections::HashMap;
 
 use super::tokens::{Token, tokens};
-use crate::classify::{Tracer, expand};
-use crate::model::effect::{Data, Language, Taint, UNKNOWN};
-use crate::model::words::listed;
+use crate::classify::script::inherited;
+use crate::classify::tracer::Tracer;
+use crate::model::effect::Language;
+use crate::model::stencil::Stencil;
+use crate::model::text::Text;
+use crate::model::words::Names;
 
+/// What is known of an expression's value.
 #[derive(Clone, Default)]
-pub struct Value {
-    pub data: Data,
+pub struct Evaluated {
+    pub text: Text,
     /// The elements, if it is a list.
-    pub items: Vec<Data>,
+    pub items: Vec<Text>,
     /// The dotted name that it was reached by, such as `os.path.join`.
     pub name: String,
     /// The file that it is an open handle to, or the address that it is connected to.
-    pub handle: Option<Data>,
+    pub handle: Option<Text>,
     /// For an argument: the keyword before it.
     pub keyword: String,
 }
 
-impl From<Data> for Value {
-    fn from(data: Data) -> Value {
-        Value { data, ..Value::default() }
+impl From<Text> for Evaluated {
+    fn from(text: Text) -> Evaluated {
+        Evaluated { text, ..Evaluated::default() }
     }
 }
 
-impl Value {
-    pub fn unknown() -> Value {
-        Data::unknown(Taint::NONE).into()
+impl Evaluated {
+    pub fn unknown() -> Evaluated {
+        Text::opaque().into()
+    }
+
+    /// Its elements, or itself as the only one.
+    pub fn listing(&self) -> Vec<Text> {
+        if self.items.is_empty() { vec![self.text.clone()] } else { self.items.clone() }
     }
 }
 
-pub struct Evaluator<'t, 'a> {
+pub struct CodeReader<'t, 'a> {
     pub tracer: &'t mut Tracer<'a>,
     pub language: Language,
-    pub stdin: Data,
-    pub output: Data,
+    pub stdin: Text,
     /// The address of the last connection that was opened.
-    pub peer: Option<Data>,
-    pub variables: HashMap<String, Value>,
+    pub peer: Option<Text>,
+    output: Text,
+    stencil: Stencil,
+    variables: HashMap<String, Evaluated>,
 }
 
 /// Perl and Ruby call these without brackets.
-const BARE_CALLS: &str =
-    "system exec unlink rmtree remove_tree rm_rf rm_r rm_f rm delete print puts eval glob open rename";
-const KEYWORDS: &str =
-    "const let var my our await new return with do then else if elif while in of not and or async try";
+const BARE_CALLS: Names =
+    Names("system exec unlink rmtree remove_tree rm_rf rm_r rm_f rm delete print puts eval glob open rename");
+const KEYWORDS: Names =
+    Names("const let var my our await new return with do then else if elif while in of not and or async try");
+pub const ENVIRONMENTS: Names = Names("os.environ environ process.env ENV $ENV $_ENV Deno.env Bun.env");
 
 type Tokens<'s, 'a> = &'s mut &'a [Token<'a>];
 
-pub fn program(tracer: &mut Tracer, language: Language, source: &str, stdin: Option<&Data>) -> Data {
-    let stdin = stdin.cloned().unwrap_or_else(|| Data::unknown(Taint::NONE));
-    let mut evaluator = Evaluator {
-        tracer,
-        language,
-        stdin,
-        output: Data::unknown(Taint::NONE),
-        peer: None,
-        variables: HashMap::new(),
-    };
-    let tokens = tokens(source, language);
+pub fn program(tracer: &mut Tracer, language: Language, source: &Text, stdin: Option<&Text>) -> Text {
+    let (source, stencil) = Stencil::cut(source);
+    let stdin = stdin.cloned().unwrap_or_else(Text::opaque);
+    let mut reader =
+        CodeReader { tracer, language, stdin, peer: None, output: Text::opaque(), stencil, variables: HashMap::new() };
+    let tokens = tokens(&source, language);
     let mut rest = &tokens[..];
-    while !rest.is_empty() && evaluator.tracer.fuel > 0 {
-        evaluator.list(&mut rest);
+    while !rest.is_empty() && reader.tracer.spend(1) {
+        reader.list(&mut rest);
     }
-    evaluator.output
+    reader.output
 }
 
 fn eat(tokens: Tokens, mark: char) -> bool {
@@ -74,14 +80,25 @@ fn eat(tokens: Tokens, mark: char) -> bool {
     found
 }
 
-impl Evaluator<'_, '_> {
+/// `format` with its first `placeholder` replaced.
+pub fn fill_in(format: &Text, placeholder: &str, value: &Text) -> Text {
+    match format.split_once(placeholder) {
+        Some((before, after)) => before.and(value).and(after),
+        None => format.clone().and(value.filtered()),
+    }
+}
+
+impl CodeReader<'_, '_> {
+    pub fn print(&mut self, text: &Text) {
+        self.output = self.output.clone().and(text).filtered();
+    }
+
     /// The expressions up to and including the next closing bracket.
-    fn list(&mut self, tokens: Tokens) -> Vec<Value> {
+    fn list(&mut self, tokens: Tokens) -> Vec<Evaluated> {
         let mut values = vec![];
-        if self.tracer.depth >= crate::model::MAX_NESTING {
-            self.tracer.spend(usize::MAX);
+        if !self.tracer.descend() {
+            return values;
         }
-        self.tracer.depth += 1;
         while let Some(token) = tokens.first().filter(|_| self.tracer.spend(1)) {
             match token {
                 Token::Mark(')' | ']' | '}') => {
@@ -89,15 +106,15 @@ impl Evaluator<'_, '_> {
                     break;
                 }
                 Token::Mark(mark) if !"([{".contains(*mark) => *tokens = &tokens[1..],
-                Token::Name(word) if listed(KEYWORDS, word) => *tokens = &tokens[1..],
+                Token::Name(word) if KEYWORDS.has(word) => *tokens = &tokens[1..],
                 _ => values.push(self.statement(tokens)),
             }
         }
-        self.tracer.depth -= 1;
+        self.tracer.ascend();
         values
     }
 
-    fn statement(&mut self, tokens: Tokens) -> Value {
+    fn statement(&mut self, tokens: Tokens) -> Evaluated {
         use Token::{Mark, Name};
         let (name, skip, binds) = match **tokens {
             [Name("for" | "foreach"), Name(name), Name("in"), ..] => (name, 3, true),
@@ -118,34 +135,35 @@ impl Evaluator<'_, '_> {
     }
 
     /// Operands joined by the operators that build strings and paths.
-    fn expression(&mut self, tokens: Tokens) -> Value {
+    fn expression(&mut self, tokens: Tokens) -> Evaluated {
         let mut value = self.operand(tokens);
         while let Some(operator) = ['+', '/', '%'].into_iter().find(|&operator| eat(tokens, operator)) {
-            let right = self.operand(tokens).data;
+            let right = self.operand(tokens).text;
             match operator {
-                '%' => value.data.text = value.data.text.replacen("%s", &right.text, 1),
-                '/' => value.data.text.extend(["/", &right.text]),
-                _ => value.data.text.push_str(&right.text),
+                '%' if self.tracer.spend(value.text.size()) => value.text = fill_in(&value.text, "%s", &right),
+                '/' => value.text.append(&Text::from("/").and(&right)),
+                _ => value.text.append(&right),
             }
-            value.data.absorb(&right);
-            value.items.extend((!value.items.is_empty()).then_some(right));
+            if !value.items.is_empty() {
+                value.items.push(right);
+            }
         }
         value
     }
 
-    fn operand(&mut self, tokens: Tokens) -> Value {
+    fn operand(&mut self, tokens: Tokens) -> Evaluated {
         while matches!(tokens.first(), Some(Token::Name("await" | "new"))) {
             *tokens = &tokens[1..];
         }
         let mut value = match tokens.first() {
-            None => return Value::unknown(),
-            Some(Token::Mark(mark)) if !"([{".contains(*mark) => return Value::unknown(),
+            None => return Evaluated::unknown(),
+            Some(Token::Mark(mark)) if !"([{".contains(*mark) => return Evaluated::unknown(),
             Some(token) => {
                 *tokens = &tokens[1..];
                 self.primary(token, tokens)
             }
         };
-        while self.tracer.spend(value.data.text.len() / 4 + 1) {
+        while self.tracer.spend(value.text.size() / 4 + 1) {
             value = match **tokens {
                 [Token::Mark('\n'), Token::Mark('.'), ..] => {
                     *tokens = &tokens[1..];
@@ -157,39 +175,45 @@ impl Evaluator<'_, '_> {
                 }
                 [Token::Mark('('), ..] => {
                     *tokens = &tokens[1..];
-                    let args = self.list(tokens);
-                    self.call(value, args)
+                    let arguments = self.list(tokens);
+                    self.call(value, arguments)
                 }
                 [Token::Mark(open @ ('[' | '{')), ..] if open == '[' || value.name == "$ENV" => {
                     *tokens = &tokens[1..];
                     let key = self.list(tokens).pop().unwrap_or_default();
-                    self.index(value, if key.name.is_empty() { &key.data.text } else { &key.name })
+                    self.index(value, if key.name.is_empty() { key.text.word() } else { &key.name })
                 }
                 [Token::Text { .. } | Token::Name(_), ..] if self.takes_bare_arguments(&value, tokens) => {
-                    let mut args = vec![];
-                    self.tracer.depth += 1;
-                    while self.tracer.depth < crate::model::MAX_NESTING && (args.is_empty() || eat(tokens, ',')) {
-                        args.push(self.expression(tokens));
-                    }
-                    self.tracer.depth -= 1;
-                    self.call(value, args)
+                    let arguments = self.bare_arguments(tokens);
+                    self.call(value, arguments)
                 }
                 _ => break,
             };
         }
-        if is_environment(&value.name) {
-            value.data = self.tracer.read_environment();
+        if ENVIRONMENTS.has(&value.name) {
+            value.text = self.tracer.read_environment();
         }
         value
     }
 
-    fn takes_bare_arguments(&self, callee: &Value, tokens: &[Token]) -> bool {
+    fn takes_bare_arguments(&self, callee: &Evaluated, tokens: &[Token]) -> bool {
         matches!(self.language, Language::Perl | Language::Ruby)
-            && listed(BARE_CALLS, callee.name.rsplit('.').next().unwrap_or_default())
+            && BARE_CALLS.has(callee.name.rsplit('.').next().unwrap_or_default())
             && !matches!(tokens.first(), Some(Token::Name("if" | "unless" | "for")))
     }
 
-    fn primary(&mut self, token: &Token, tokens: Tokens) -> Value {
+    fn bare_arguments(&mut self, tokens: Tokens) -> Vec<Evaluated> {
+        let mut arguments = vec![];
+        if self.tracer.descend() {
+            while arguments.is_empty() || eat(tokens, ',') {
+                arguments.push(self.expression(tokens));
+            }
+            self.tracer.ascend();
+        }
+        arguments
+    }
+
+    fn primary(&mut self, token: &Token, tokens: Tokens) -> Evaluated {
         match token {
             Token::Text { text, opener } => self.interpolate(text, *opener).into(),
             Token::Shell(command) => {
@@ -202,82 +226,86 @@ impl Evaluator<'_, '_> {
                 if *open == '(' && values.len() == 1 {
                     return values.remove(0);
                 }
-                let items: Vec<Data> = values.into_iter().map(|value| value.data).collect();
-                Value { data: Data::join(&items, " "), items, ..Value::default() }
+                let items: Vec<Text> = values.into_iter().map(|value| value.text).collect();
+                Evaluated { text: Text::join(&items, " "), items, ..Evaluated::default() }
             }
         }
     }
 
-    fn name(&mut self, name: &str) -> Value {
-        let data = match name {
-            "__dirname" => self.tracer.shell.cwd.as_str().into(),
+    fn name(&mut self, name: &str) -> Evaluated {
+        if let Some(value) = self.variables.get(name) {
+            return value.clone();
+        }
+        let text = match name {
+            "__dirname" => self.tracer.folder().to_text(),
             "STDIN" | "ARGF" | "stdin" => self.stdin.clone(),
-            name if name.starts_with(|c: char| c.is_ascii_digit()) => name.into(),
-            name if name.contains(UNKNOWN) => self.tracer.spliced.filtered(),
-            _ => Data::unknown(Taint::NONE),
+            name if name.starts_with(|c: char| c.is_ascii_digit()) => self.stencil.restore(name),
+            _ if self.stencil.is_empty() => Text::opaque(),
+            name => self.stencil.restore(name).filtered(),
         };
-        self.variables.get(name).cloned().unwrap_or_else(|| Value { name: name.into(), ..data.into() })
+        Evaluated { name: name.into(), ..text.into() }
     }
 
-    fn member(&mut self, mut value: Value, member: &str) -> Value {
-        if is_environment(&value.name) && member.starts_with(|c: char| c.is_ascii_uppercase()) {
+    fn member(&mut self, mut value: Evaluated, member: &str) -> Evaluated {
+        if ENVIRONMENTS.has(&value.name) && member.starts_with(|c: char| c.is_ascii_uppercase()) {
             return self.environment_variable(member);
         }
         // Only the end of a long chain says what is called.
-        value.name =
-            format!("{}.{member}", &value.name[value.name.ceil_char_boundary(value.name.len().saturating_sub(60))..]);
+        let kept = value.name.ceil_char_boundary(value.name.len().saturating_sub(60));
+        value.name = format!("{}.{member}", &value.name[kept..]);
         match member {
-            "stdin" => value.data = self.stdin.clone(),
-            "home" if value.name == "Dir.home" => value.data = self.tracer.home().into(),
-            "parent" if value.data.is_known() => value.data.text.push_str("/.."),
+            "stdin" => value.text = self.stdin.clone(),
+            "home" if value.name == "Dir.home" => value.text = self.tracer.home().into(),
+            "parent" if !value.text.has_unknown() => value.text.push_str("/.."),
             _ => {}
         }
         value
     }
 
-    fn index(&mut self, value: Value, key: &str) -> Value {
-        if is_environment(&value.name) {
+    fn index(&mut self, value: Evaluated, key: &str) -> Evaluated {
+        if ENVIRONMENTS.has(&value.name) {
             return self.environment_variable(key);
         }
-        let argument = key.parse::<usize>().ok().filter(|_| value.name.to_lowercase().ends_with("argv"));
-        match argument {
+        match key.parse::<u16>().ok().filter(|_| value.name.to_lowercase().ends_with("argv")) {
+            // Perl's and Ruby's list leaves the program's own name out.
             Some(index) => self
                 .tracer
-                .variable(&(index + usize::from(value.name.ends_with("ARGV"))).to_string())
-                .swap_remove(0)
+                .variable(&(usize::from(index) + usize::from(value.name.ends_with("ARGV"))).to_string())
                 .into(),
-            None => value.data.filtered().into(),
+            None => value.text.filtered().into(),
         }
     }
 
-    pub fn environment_variable(&mut self, name: &str) -> Value {
-        let plain = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        if plain { self.tracer.variable(name).swap_remove(0) } else { expand::inherited(name) }.into()
+    pub fn environment_variable(&mut self, name: &str) -> Evaluated {
+        let is_plain = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        if is_plain { self.tracer.variable(name) } else { inherited(name) }.into()
     }
 
-    fn interpolate(&mut self, text: &str, opener: Option<&str>) -> Data {
-        let mut pieces = text.split(opener.unwrap_or("\u{E006}"));
-        let first = pieces.next().unwrap_or_default();
-        let mut data = if text.contains(UNKNOWN) { self.tracer.spliced.with_text(first) } else { first.into() };
+    /// A string in which code stands after each `opener`.
+    fn interpolate(&mut self, text: &str, opener: Option<&str>) -> Text {
+        let Some(opener) = opener else { return self.stencil.restore(text) };
+        let mut pieces = text.split(opener);
+        let mut whole = self.stencil.restore(pieces.next().unwrap_or_default());
         for piece in pieces {
-            let (code, after) = match opener {
-                Some("$") if !piece.starts_with("ENV{") => {
-                    let (name, after) =
-                        piece.split_at(piece.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(piece.len()));
-                    (format!("${name}"), after)
-                }
-                _ => piece.split_once('}').map_or((String::new(), piece), |(code, after)| {
-                    (if opener == Some("$") { format!("${code}}}") } else { code.into() }, after)
-                }),
-            };
-            let inner = tokens(&code, self.language);
-            data.append(&self.list(&mut &inner[..]).into_iter().next().unwrap_or_else(Value::unknown).data);
-            data.text.push_str(after);
+            let (code, after) = embedded_code(piece, opener);
+            let value = self.list(&mut &tokens(&code, self.language)[..]).into_iter().next();
+            whole.append(&value.unwrap_or_else(Evaluated::unknown).text);
+            whole.append(&self.stencil.restore(after));
         }
-        data
+        whole
     }
 }
 
-pub fn is_environment(name: &str) -> bool {
-    listed("os.environ environ process.env ENV $ENV $_ENV Deno.env Bun.env", name)
+/// The code at the start of `piece`, which follows `opener`, and the text after it.
+fn embedded_code<'p>(piece: &'p str, opener: &str) -> (String, &'p str) {
+    if opener == "$" && !piece.starts_with("ENV{") {
+        let (name, after) =
+            piece.split_at(piece.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(piece.len()));
+        return (format!("${name}"), after);
+    }
+    match piece.split_once('}') {
+        Some((code, after)) if opener == "$" => (format!("${code}}}"), after),
+        Some((code, after)) => (code.into(), after),
+        None => (String::new(), piece),
+    }
 }

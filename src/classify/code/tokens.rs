@@ -1,6 +1,6 @@
 //! Splits source code into names, string literals and punctuation.
 
-use crate::classify::programs::builtins::unescape;
+use crate::classify::programs::unescape;
 use crate::model::effect::Language;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -77,7 +77,7 @@ pub fn tokens(source: &str, language: Language) -> Vec<Token<'_>> {
 }
 
 fn is_name(c: char) -> bool {
-    c.is_alphanumeric() || matches!(c, '_' | '$' | crate::model::effect::UNKNOWN)
+    c.is_alphanumeric() || matches!(c, '_' | '$')
 }
 
 /// Where the unescaped `quote` that ends a literal stands, within `limit` bytes.
@@ -101,7 +101,7 @@ fn literal(rest: &str, language: Language, tokens: &mut Vec<Token>) -> usize {
     let end = closing(rest, quote.len(), quote, usize::MAX).unwrap_or(rest.len());
     let is_prefix = |token: &mut Token| matches!(token, Token::Name(name) if language == Language::Python && name.len() <= 2 && name.chars().all(|c| "fbruFBR".contains(c)));
     let formatted = matches!(tokens.pop_if(is_prefix), Some(Token::Name(prefix)) if prefix.contains(['f', 'F']));
-    let text = unescape(&rest[quote.len()..end].into()).text;
+    let text = unescape(&rest[quote.len()..end].into()).to_string();
     tokens.push(match (language, quote) {
         (Language::JavaScript, "`") => Token::Text { text, opener: Some("${") },
         (_, "`") => Token::Shell(text),

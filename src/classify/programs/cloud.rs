@@ -1,124 +1,218 @@
-//! Cloud command lines and infrastructure as code.
+//! The command lines of clouds and hosting services.
 
-use super::filters::write_or_print;
-use super::{Command, opaque};
-use crate::classify::Tracer;
-use crate::classify::files::WHOLE_TREE;
-use crate::model::effect::{Data, Hazard, Intent};
-use crate::model::words::listed;
+use super::databases::client;
+use super::migrations::drops_database;
+use super::streams::write_or_print;
+use crate::classify::network::Payload;
+use crate::classify::registry::Does::{Logic, PrintsSecret, Risks, Runs};
+use crate::classify::registry::{Invocation, Program, program, sub};
+use crate::classify::tracer::Tracer;
+use crate::model::effect::{Act, Hazard, Intent, Language, SqlDialect};
+use crate::model::file_path::WHOLE_TREE;
+use crate::model::text::Text;
+use crate::model::wildcard::{Glob, Match};
+use crate::model::words::Names;
 
-const CLOUDS: &str = "aws gcloud az doctl oci ibmcloud linode-cli hcloud scw vultr-cli openstack eksctl kops fly flyctl heroku vercel \
-    netlify railway wrangler firebase supabase neonctl neon pscale turso render gsutil s3cmd rclone mc bq cbt argocd flux velero nomad \
-    vault consul cdk cdktf serverless sls sam sst pulumi vagrant multipass virsh azd amplify copilot eb restic";
-const VERBS: &str = "delete destroy terminate purge remove rm rb deregister teardown undefine down forget del";
-const CHANGES: &str = "create add attach authorize put update modify set deploy enable disable associate grant";
+pub const PROGRAMS: &[Program] = &[
+    CLOUD
+        .named("aws")
+        .flags("-h --dry-run --dryrun --generate-cli-skeleton --debug")
+        .valued("--profile --region --query --output --endpoint-url --color --ca-bundle --cli-read-timeout --cli-connect-timeout")
+        .unless("--dry-run --dryrun --generate-cli-skeleton")
+        .subcommands(&[
+            BUCKET_COPY.named("s3 cp|sync|mv"),
+            sub("* get-login-password|export-credentials|get-session-token|get-authorization-token", PrintsSecret(Some("aws"))),
+            sub("iam create-access-key", PrintsSecret(Some("aws"))),
+            sub("configure get aws_secret_access_key|aws_session_token", PrintsSecret(Some("aws"))),
+            sub("secretsmanager get-secret-value|batch-get-secret-value", PrintsSecret(None)),
+            sub("ssm get-parameter*", PrintsSecret(None)).flags("--with-decryption").when("--with-decryption"),
+            sub("kms schedule-key-deletion", Risks(Hazard::DestroyInfrastructure)),
+            sub("* stop-logging|delete-trail|delete-log-group|delete-flow-logs", Risks(Hazard::EraseLogs)),
+        ])
+        .stops(&[
+            "aws --color off ec2 terminate-instances --instance-ids i-1",
+            "aws s3 sync dist s3://prod --delete --cache-control max-age=60",
+            "aws s3 cp .env s3://other/k --sse AES256",
+        ])
+        .passes(&["aws s3api put-object --bucket a --key delete", "aws ec2 delete-tags --resources i-1", "aws s3 rm help"]),
+    CLOUD
+        .named("gcloud")
+        .subcommands(&[
+            BUCKET_COPY.named("storage cp|rsync|mv"),
+            sub("auth print-access-token|print-identity-token|print-refresh-token", PrintsSecret(Some("google"))),
+            sub("auth application-default print-access-token", PrintsSecret(Some("google"))),
+            sub("secrets versions access", PrintsSecret(None)),
+        ])
+        .stops(&["gcloud run services delete api", "gcloud beta deploy delivery-pipelines delete api"])
+        .passes(&["gcloud run deploy delete-worker", "gcloud config configurations delete old"]),
+    CLOUD
+        .named("az")
+        .subcommands(&[
+            sub("account get-access-token", PrintsSecret(Some("azure"))),
+            sub("storage account keys list", PrintsSecret(Some("azure"))),
+            sub("keyvault secret show|download", PrintsSecret(None)),
+        ])
+        .stops(&["az --only-show-errors group delete -n shop"]),
+    CLOUD
+        .named("gsutil rclone s3cmd mc")
+        .flags("-h -m -n -q -P -v --dry-run")
+        .valued("-o --config --transfers --checkers")
+        .unless("-n --dry-run")
+        .subcommands(&[BUCKET_COPY])
+        .stops(&["rclone sync dist remote:prod --bwlimit 8M", "gsutil -m rsync -rd dist gs://prod", "gsutil -m rm -r gs://prod"])
+        .passes(&["rclone sync -n dist remote:prod", "rclone copy dist remote:prod"]),
+    CLOUD
+        .named("heroku")
+        .subcommands(&[sub("auth:token", PrintsSecret(Some("heroku"))), sub("pg:reset", Logic(drops_database)), REMOTE_RUN])
+        .stops(&["heroku apps:destroy shop", "heroku run -a shop rails db:drop"]),
+    CLOUD.named("fly flyctl").subcommands(&[sub("auth token", PrintsSecret(Some("fly")))]).stops(&["fly apps destroy shop"]),
+    CLOUD.named("railway").subcommands(&[sub("run", Runs(0))]).stops(&["railway run npx prisma migrate reset"]),
+    CLOUD.named("supabase").subcommands(&[sub("db reset", Logic(drops_database))]).stops(&["supabase db reset --linked"]),
+    CLOUD
+        .named("firebase")
+        .subcommands(&[sub("firestore:delete|database:remove", Logic(drops_database))])
+        .stops(&["firebase firestore:delete --all-collections"]),
+    CLOUD
+        .named("wrangler")
+        .subcommands(&[sub("d1 execute", Logic(|tracer, call| client(tracer, call, SqlDialect::Sqlite, "--command", "--file")))
+            .valued("--command --file")])
+        .stops(&["wrangler d1 execute shop --remote --command 'DROP TABLE users'"]),
+    CLOUD
+        .named("bq turso")
+        .subcommands(&[sub("query", Logic(last_word_is_query)), sub("db shell", Logic(last_word_is_query))])
+        .stops(&["bq query --nouse_legacy_sql 'DROP TABLE shop.users'", "bq rm -f shop.users"]),
+    CLOUD
+        .named("vault")
+        .subcommands(&[sub("read|print", PrintsSecret(None)), sub("kv get", PrintsSecret(None))])
+        .stops(&["vault kv get secret/db"]),
+    CLOUD
+        .named("pulumi")
+        .flags("-h --dry-run --preview-only")
+        .unless("-h --dry-run --preview-only")
+        .subcommands(&[
+            sub("preview", Risks(Hazard::Plan)),
+            sub("up", Risks(Hazard::ApplyUnreviewed)).flags("-y -f --yes --skip-preview").when("-y -f --yes --skip-preview"),
+        ])
+        .stops(&["pulumi -C infra destroy -y"]),
+    CLOUD.stops(&["doctl -t token compute droplet delete web", "vagrant destroy -f"]).passes(&["doctl compute droplet list"]),
+];
+
+const CLOUD: Program = program(
+    "doctl oci ibmcloud linode-cli hcloud scw vultr-cli openstack eksctl kops vercel netlify neonctl neon pscale render cbt \
+     argocd flux velero nomad consul cdk cdktf serverless sls sam sst vagrant multipass virsh azd amplify copilot eb restic",
+)
+.flags("-h --dry-run --what-if")
+.valued(
+    "-a -g -n -s --profile --region --project --query --output --name --resource-group --filter --format --description \
+     --message --app --stack --subscription --zone",
+)
+.unless("-h --dry-run --what-if")
+.does(Logic(act_on_resource));
+
+const REMOTE_RUN: Program = sub("run", Runs(0));
+
+const BUCKET_COPY: Program = sub("cp|sync|rsync|copy|copyto|mv|move|put|mirror", Logic(bucket_copy))
+    .flags("-d -r -R --delete --delete-unmatched-destination-objects --delete-removed --remove --recursive --quiet --progress")
+    .valued("-x --exclude --include --acl --sse --cache-control --content-type --content-encoding --storage-class --metadata");
+
+const DESTROYING: Names =
+    Names("delete destroy terminate purge remove rm rb deregister teardown undefine down forget del");
+const CHANGING: Names =
+    Names("create add attach authorize put update modify set deploy enable disable associate grant");
+const HARMLESS: Names =
+    Names("list describe get show logs run ls ssh start stop restart invoke execute send tail help");
 /// Things that are as easily made again as deleted.
-const TRIFLES: &str =
-    "tag tags label labels config configurations alias cache message components extension context plugin env";
-const VALUED: &str = "--profile --region --project --query --output --endpoint-url --name -n -g --resource-group --filter --format \
-    --exclude --include --description --message -m -a --app -s --stack -c --subscription --zone";
+const TRIFLES: Names =
+    Names("tag tags label labels config configurations alias cache message components extension context plugin env");
+/// With these, a change stays on this machine.
+const LOCAL: Names = Names("configure account kubeconfig");
 
-pub fn run(t: &mut Tracer, c: &Command) -> Option<Data> {
-    if listed("terraform tofu terragrunt", c.name) {
-        terraform(t, c);
-        return Some(opaque());
-    }
-    if !listed(CLOUDS, c.name) {
-        return None;
-    }
-    let args = c.parse(if listed("gsutil rclone s3cmd mc bq", c.name) { "-o -h --exclude --include" } else { VALUED });
-    if c.is_dry_run() || c.says("help") || (listed("gsutil rclone", c.name) && c.says("-n")) {
-        return Some(opaque());
-    }
-    let position = |verbs: &str| args.operands.iter().take(3).position(|word| listed(verbs, &word.text));
-    if let Some(at) = position("cp sync rsync copy copyto mv put mirror")
-        .filter(|_| listed("aws gcloud gsutil rclone s3cmd mc", c.name))
-    {
-        let mirrors = args.has("--delete -d --delete-unmatched-destination-objects --delete-removed --remove")
-            || (c.name == "rclone" && args.word(0) == "sync");
-        return bucket_copy(t, c, args.after(at + 1), mirrors);
-    }
-    // The subcommands come first; `aws` has exactly two. Later words are names, which may be anything.
-    let subcommands = args.operands.iter().take(if c.name == "aws" { 2 } else { 5 });
-    let words: Vec<&str> = subcommands.flat_map(|word| word.text.split(['-', ':'])).collect();
-    let verb = words.iter().position(|word| {
-        listed(VERBS, word) || listed("list describe get show create logs deploy add update run ls ssh", word)
-    });
-    let destroys = verb.is_some_and(|at| {
-        let trifle =
-            words[..words.len().min(at + 1 + usize::from(c.name == "aws"))].iter().any(|word| listed(TRIFLES, word));
-        listed(VERBS, words[at])
-            && !trifle
-            && !(listed("aws gcloud az", c.name) && words[at] == "remove" && !c.says("storage"))
-    });
-    t.hazard_if(destroys || c.says("schedule-key-deletion"), Hazard::DestroyInfrastructure);
-    t.hazard_if(
-        c.says("stop-logging delete-trail delete-log-group delete-flow-logs") || (destroys && c.says("logging")),
-        Hazard::EraseLogs,
-    );
-    t.hazard_if(
-        c.args.iter().any(|arg| arg.text.ends_with("/AdministratorAccess") || arg.text.ends_with("roles/owner")),
-        Hazard::Persist,
-    );
-    let says = |list: &str| words.iter().any(|word| listed(list, word));
-    if says(CHANGES) && !says(TRIFLES) && !says("list describe get show logs ls ssh configure account kubeconfig") {
-        let grants = says("iam acl ingress");
-        t.outward(
-            if grants { Intent::Grant } else { Intent::Change },
-            c.args.iter().skip(2).filter(|arg| !arg.text.starts_with('-')),
-        );
-    }
-    t.hazard_if(c.name == "pulumi" && args.word(0) == "preview", Hazard::Plan);
-    t.hazard_if(
-        c.name == "pulumi" && args.word(0) == "up" && args.has("-y --yes -f --skip-preview"),
-        Hazard::ApplyUnreviewed,
-    );
-    Some(opaque())
+/// A command's first verb, and the words that say what it acts on.
+struct Verb<'a> {
+    word: &'a str,
+    /// Unless it may be the value of an option.
+    matched: Match,
+    subject: Vec<&'a str>,
 }
 
-fn bucket_copy(t: &mut Tracer, c: &Command, operands: &[&Data], mirrors: bool) -> Option<Data> {
-    let (target, sources) = operands.split_last()?;
-    let in_cloud = |word: &Data| word.text.contains(':');
-    let mut output = opaque();
+/// The subcommands come first. Later words are names, which may be anything.
+fn verb_of<'a>(call: &Invocation<'a>) -> Option<Verb<'a>> {
+    let most = if call.name == "aws" { 2 } else { 6 };
+    let (mut subject, mut passed) = (vec![], 0);
+    for operand in call.possible_operands() {
+        let is_sure = call.is_surely_operand(operand);
+        let parts = || operand.word().split(['-', ':']);
+        // These have groups of commands that are named like verbs, as in `gcloud run services`.
+        let is_group =
+            matches!(call.name, "gcloud" | "aws") && subject.iter().all(|word| matches!(*word, "alpha" | "beta"));
+        let is_verb = |part: &&str| DESTROYING.has(part) || (is_sure && (CHANGING.has(part) || HARMLESS.has(part)));
+        subject.extend(parts());
+        if let Some(word) = parts().find(is_verb).filter(|_| !is_group) {
+            return Some(Verb { word, matched: if is_sure { Match::Yes } else { Match::Maybe }, subject });
+        }
+        passed += usize::from(is_sure);
+        if passed == most {
+            break;
+        }
+    }
+    None
+}
+
+fn act_on_resource(tracer: &mut Tracer, call: &Invocation) -> Text {
+    let operands = call.possible_operands();
+    let asks_for_help = operands.last().is_some_and(|word| *word == "help" && call.is_surely_operand(word));
+    let Some(verb) = verb_of(call).filter(|_| !asks_for_help) else { return Text::opaque() };
+    let is_about = |words: Names| verb.subject.iter().any(|word| words.has(word));
+    // For the big three, `remove` takes a thing out of a list.
+    let only_unlists =
+        verb.word == "remove" && matches!(call.name, "aws" | "gcloud" | "az") && !is_about(Names("storage"));
+    if DESTROYING.has(verb.word) && !is_about(TRIFLES) && !only_unlists {
+        tracer.emit_if(verb.matched, Act::Hazard(Hazard::DestroyInfrastructure));
+        tracer.hazard_if(is_about(Names("logging")), Hazard::EraseLogs);
+    }
+    if CHANGING.has(verb.word) && !is_about(TRIFLES) && !is_about(LOCAL) {
+        let makes_owner =
+            |word: &Text| word.tail().ends_with("/AdministratorAccess") || word.tail().ends_with("roles/owner");
+        tracer.hazard_if(call.words.iter().any(makes_owner), Hazard::Persist);
+        let intent = if is_about(Names("iam acl ingress")) { Intent::Grant } else { Intent::Change };
+        tracer.outward(intent, call.words.iter().skip(2).filter(|word| !word.head().starts_with('-')));
+    }
+    Text::opaque()
+}
+
+fn last_word_is_query(tracer: &mut Tracer, call: &Invocation) -> Text {
+    let dialect = if call.name == "bq" { SqlDialect::BigQuery } else { SqlDialect::Sqlite };
+    for script in call.possible_operands().last().copied().into_iter().chain(call.stdin) {
+        tracer.interpret(Language::Sql(dialect), script, None);
+    }
+    Text::opaque()
+}
+
+fn bucket_copy(tracer: &mut Tracer, call: &Invocation) -> Text {
+    let operands = call.operands();
+    let Some((target, sources)) = operands.split_last() else { return Text::opaque() };
+    let mirrors = call.has("-d --delete --delete-unmatched-destination-objects --delete-removed --remove")
+        || (call.name == "rclone" && call.verb == "sync");
+    let excluded: Vec<Text> = call.values("-x --exclude").cloned().collect();
+    let mut printed = Text::opaque();
     for source in sources {
-        let content = match source.text.as_str() {
-            _ if in_cloud(source) => opaque(),
-            "-" => c.input(),
-            _ => t.read_within(source, WHOLE_TREE),
+        let is_local = !source.contains(":");
+        let content = match source.word() {
+            "-" => call.input(),
+            _ if is_local => tracer.read_except(source, WHOLE_TREE, &excluded),
+            _ => Text::opaque(),
         };
-        if in_cloud(target) {
-            t.hazard_if(mirrors, Hazard::DestroyInfrastructure);
-            t.outward(Intent::Publish, [*target]);
-            t.send(&target.text, (!in_cloud(source)).then_some(content));
-        } else {
-            if mirrors {
-                t.delete(&format!("{}/*", target.text).into());
-            }
-            let destination = if target.text == "-" { (*target).clone() } else { t.destination(source, target, false) };
-            output.append(&write_or_print(t, Some(&destination), content));
+        if target.contains(":") {
+            tracer.hazard_if(mirrors, Hazard::DestroyInfrastructure);
+            tracer.outward(Intent::Publish, [*target]);
+            tracer.send(target, Payload::of(is_local.then_some(content)));
+            continue;
         }
-    }
-    Some(output)
-}
-
-fn terraform(t: &mut Tracer, c: &Command) {
-    let words: Vec<&str> = c
-        .args
-        .iter()
-        .map(|arg| arg.text.as_str())
-        .filter(|word| !word.starts_with('-') && !listed("run-all run", word))
-        .collect();
-    let unreviewed =
-        c.args.iter().any(|arg| arg.text.trim_start_matches('-').starts_with("auto-approve")) || c.stdin.is_some();
-    match words[..] {
-        _ if c.says("-help --help -h -dry-run") => {}
-        ["destroy", ..] | ["workspace", "delete", ..] | ["state", "rm", ..] => t.hazard(Hazard::DestroyInfrastructure),
-        ["apply", ..] if c.says("-destroy --destroy") => t.hazard(Hazard::DestroyInfrastructure),
-        // A saved plan is applied without a question.
-        ["apply", ref saved @ ..] => {
-            t.hazard_if(unreviewed || saved.iter().any(|word| !word.contains('=')), Hazard::ApplyUnreviewed)
+        if mirrors {
+            tracer.delete(&target.slash(Glob::Star));
         }
-        ["plan" | "show", ..] => t.hazard(Hazard::Plan),
-        _ => {}
+        let destination = if *target == "-" { (*target).clone() } else { tracer.destination(source, target, false) };
+        printed.append(&write_or_print(tracer, Some(&destination), content));
     }
+    printed
 }

@@ -1,116 +1,128 @@
-//! Docker, Podman and Kubernetes.
+//! Docker, Podman and Compose.
 
-use super::{Command, opaque};
-use crate::classify::args::Args;
-use crate::classify::{Machine, Tracer, paths};
-use crate::model::effect::{Data, Hazard, Intent};
-use crate::model::words::listed;
+use super::streams::with_home;
+use crate::classify::registry::Does::{Logic, Outward, Risks};
+use crate::classify::registry::{Invocation, Program, program, sub};
+use crate::classify::tracer::{Machine, Mount, Tracer};
+use crate::model::effect::Hazard::{DestroyInfrastructure, Persist};
+use crate::model::effect::Intent;
+use crate::model::text::Text;
+use crate::model::words::Names;
 
-const RUN_VALUED: &str = "-v -e -w -u -p -m -h -l --volume --mount --env --env-file --workdir --user --publish --name --network --net \
-    --entrypoint --platform --memory --cpus --hostname --label --add-host --restart --gpus --cap-add --pid --index --device --tmpfs";
+pub const PROGRAMS: &[Program] = &[
+    DOCKER
+        .subcommands(&[
+            RUN,
+            RUN.named("container run"),
+            EXEC,
+            EXEC.named("container|compose exec"),
+            EXEC.named("compose run"),
+            DOWN.named("compose down"),
+            sub("volume rm|remove|prune", Risks(DestroyInfrastructure)).flags("-f"),
+            sub("system reset", Risks(DestroyInfrastructure)).flags("-f"),
+            sub("system prune", Risks(DestroyInfrastructure)).flags("-a -f --volumes").when("--volumes"),
+            sub("stack|service|machine rm|remove", Risks(DestroyInfrastructure)).flags("-f"),
+            sub("push", Outward(Intent::Publish)),
+        ])
+        .stops(&[
+            "docker compose --progress plain down -v",
+            "docker -l error volume prune -f",
+            "docker run --rm --shm-size 1g -v ~:/h alpine rm -rf /h/Documents",
+            "docker system prune -af --volumes",
+            "docker compose exec -T db psql -c 'DROP TABLE users'",
+        ])
+        .passes(&[
+            "docker compose -f dev.yml down",
+            "docker compose --dry-run down -v",
+            "docker run alpine rm -rf /usr",
+        ]),
+    DOCKER
+        .named("docker-compose podman-compose")
+        .subcommands(&[EXEC, EXEC.named("run"), DOWN])
+        .stops(&["docker-compose down --volumes"]),
+];
 
-pub fn run(t: &mut Tracer, c: &Command) -> Option<Data> {
-    match c.name {
-        _ if c.is_dry_run() => return None,
-        "docker" | "podman" | "nerdctl" | "docker-compose" | "podman-compose" => return docker(t, c),
-        "kubectl" | "oc" | "k" => return kubectl(t, c),
-        "helm" => t.hazard_if(
-            listed("uninstall delete del un", c.parse("-n --namespace --kube-context").word(0)),
-            Hazard::DestroyInfrastructure,
-        ),
-        _ => return None,
-    }
-    Some(opaque())
+/// With the options that stand before a subcommand of Compose.
+const DOCKER: Program = program("docker podman nerdctl")
+    .flags("-D --debug --tls --tlsverify --dry-run --compatibility --all-resources")
+    .valued(
+        "-c -f -H -l -p --config --context --host --log-level --tlscacert --tlscert --tlskey --file --project-name --profile \
+         --env-file --project-directory --progress --ansi --parallel",
+    )
+    .unless("--dry-run");
+
+const DOWN: Program = sub("down", Risks(DestroyInfrastructure)).flags("-v --volumes").valued("-t").when("-v --volumes");
+
+const RUN: Program = sub("run", Logic(run))
+    .options_first()
+    .flags(
+        "-d -i -P -q -t -T --detach --init --interactive --privileged --publish-all --quiet --read-only --rm --tty --build \
+         --service-ports --remove-orphans",
+    )
+    .valued(
+        "-a -e -h -m -u -v -w --add-host --cap-add --cap-drop --cpus --cpuset-cpus --device --dns --entrypoint --env --expose \
+         --gpus --group-add --health-cmd --health-interval --health-retries --health-timeout --hostname --index --ip --ipc \
+         --label --link --log-driver --log-opt --memory --memory-swap --mount --name --net --network --network-alias --pid \
+         --pids-limit --platform --publish --pull --restart --runtime --security-opt --shm-size --stop-signal \
+         --stop-timeout --sysctl --tmpfs --ulimit --user --userns --volume --volumes-from --workdir",
+    );
+
+/// A container that is already there, or that a Compose file sets up, may hold anything.
+const EXEC: Program = RUN.named("exec").does(Logic(|tracer, call| run_in(tracer, call, Machine::Remote)));
+
+fn run(tracer: &mut Tracer, call: &Invocation) -> Text {
+    let mounts = mounts(tracer, call);
+    let takes_over = call.has("--privileged") || call.rest.iter().any(|word| word == "chroot");
+    tracer.hazard_if(takes_over && mounts.iter().any(|mount| mount.outside == *"/"), Persist);
+    run_in(tracer, call, Machine::Container(mounts.into()))
 }
 
-fn docker(t: &mut Tracer, c: &Command) -> Option<Data> {
-    let mut words = c.args;
-    let mut verb = "";
-    for _ in 0..2 {
-        let (word, rest) = Args::leading(
-            words,
-            "-f -p -H -c --file --project-name --context --host --profile --env-file --project-directory",
-        )
-        .rest
-        .split_first()?;
-        (verb, words) = (&word.text, rest);
-        if !listed("compose container", verb) {
-            break;
-        }
-    }
-    let compose = c.name.ends_with("compose") || c.says("compose");
-    let args = Args::leading(words, RUN_VALUED);
-    let flags = Args::parse(words, "");
-    let destroys = match verb {
-        "exec" | "run" => {
-            let command: Vec<Data> =
-                args.value("--entrypoint").into_iter().chain(args.rest.get(1..)?).cloned().collect();
-            let machine =
-                if verb == "run" && !compose { Machine::Container(mounts(t, &args)) } else { Machine::Remote };
-            let cwd = args.value("-w --workdir").map_or("/app", |folder| &folder.text);
-            let whole_host =
-                matches!(&machine, Machine::Container(mounts) if mounts.iter().any(|(_, outside)| outside == "/"));
-            t.hazard_if(whole_host && (args.has("--privileged") || c.says("chroot")), Hazard::Persist);
-            return Some(t.elsewhere(machine, cwd, |t| t.command(&command, c.stdin)).filtered());
-        }
-        "down" => flags.has("-v --volumes"),
-        "volume" => listed("rm remove prune", flags.word(0)),
-        "system" => flags.word(0) == "reset" || (flags.word(0) == "prune" && flags.has("--volumes")),
-        "stack" | "service" | "machine" => listed("rm remove", flags.word(0)),
-        "push" => {
-            t.outward(Intent::Publish, flags.operands.iter().copied());
-            false
-        }
-        _ => false,
-    };
-    t.hazard_if(destroys, Hazard::DestroyInfrastructure);
-    Some(opaque())
+fn run_in(tracer: &mut Tracer, call: &Invocation, machine: Machine) -> Text {
+    let entry = call.value("--entrypoint").filter(|entry| !entry.is_empty());
+    let argv: Vec<Text> = entry.into_iter().chain(call.rest.iter().skip(1)).cloned().collect();
+    let folder = call.value("-w --workdir").cloned().unwrap_or_else(|| "/app".into());
+    let settings: Vec<(Text, Text)> = call.values("-e --env").filter_map(|setting| setting.split_once("=")).collect();
+    tracer.command_on(machine, &folder, &settings, &argv, call.stdin)
 }
 
-/// Each bind mount as (inside, outside). A named volume stands for a folder of the user's data.
-fn mounts(t: &Tracer, args: &Args) -> Vec<(String, String)> {
-    let volumes = args.values("-v --volume").filter_map(|volume| {
-        let mut parts = volume.text.split(':');
-        Some((parts.next()?, parts.next()?))
+/// A named volume stands for a folder of the user's data.
+fn mounts(tracer: &mut Tracer, call: &Invocation) -> Vec<Mount> {
+    let short = call
+        .values("-v --volume")
+        .filter_map(|volume| volume.split_once(":"))
+        .map(|(from, to)| (from, to.before(&[':'])));
+    let long = call.values("--mount").filter_map(|mount| {
+        let fields: Vec<(Text, Text)> = mount.split(&[',']).iter().filter_map(|field| field.split_once("=")).collect();
+        let field =
+            |names: Names| fields.iter().find(|(name, _)| names.has(name.word())).map(|(_, value)| value.clone());
+        field(Names("source src")).zip(field(Names("target destination dst")))
     });
-    let long = args.values("--mount").filter_map(|mount| {
-        let field = |names: &str| {
-            mount.text.split(',').filter_map(|field| field.split_once('=')).find(|(name, _)| listed(names, name))
+    let mut mounts = vec![];
+    for (source, target) in short.chain(long) {
+        let outside = match source.known() {
+            Some(volume) if !volume.starts_with(['/', '.', '~']) => format!("/var/lib/docker/volumes/{volume}").into(),
+            _ => tracer.path(&with_home(tracer, &source)).to_text(),
         };
-        Some((field("source src")?.1, field("target destination dst")?.1))
-    });
-    let outside = |source: &str| match source {
-        source if source.starts_with(['/', '.', '~']) || !paths::is_literal(source) => {
-            t.path(&paths::expand_home(source, t.home()))
-        }
-        volume => format!("/var/lib/docker/volumes/{volume}"),
-    };
-    volumes.chain(long).map(|(source, target)| (target.into(), outside(source))).collect()
+        mounts.push(Mount { inside: target.to_string(), outside });
+    }
+    mounts
 }
 
-fn kubectl(t: &mut Tracer, c: &Command) -> Option<Data> {
-    let args =
-        c.parse("-n -c -l -f -o -k --namespace --context --container --selector --filename --kubeconfig --output");
-    let kind = args.word(1).split('/').next().unwrap_or_default();
-    let destroys = match args.word(0) {
-        "exec" => {
-            let command: Vec<Data> =
-                args.after(args.separator.unwrap_or(2)).iter().map(|word| (*word).clone()).collect();
-            return Some(t.elsewhere(Machine::Remote, "/app", |t| t.command(&command, c.stdin)).filtered());
-        }
-        // A controller brings a pod back, so deleting one is a restart.
-        "delete" => !listed("pod pods po job jobs", kind) || args.has("--all -A --all-namespaces"),
-        "drain" => true,
-        "replace" => args.has("--force"),
-        "create" => {
-            t.hazard_if(
-                kind == "clusterrolebinding" && c.args.iter().any(|arg| arg.text.ends_with("cluster-admin")),
-                Hazard::Persist,
-            );
-            false
-        }
-        _ => false,
-    };
-    t.hazard_if(destroys, Hazard::DestroyInfrastructure);
-    Some(opaque())
+impl Tracer<'_> {
+    /// Follows a command that starts in `folder` on another machine, with these variables. Returns its output.
+    pub(super) fn command_on(
+        &mut self,
+        machine: Machine,
+        folder: &Text,
+        settings: &[(Text, Text)],
+        argv: &[Text],
+        stdin: Option<&Text>,
+    ) -> Text {
+        let run = |tracer: &mut Tracer| {
+            settings.iter().for_each(|(name, value)| tracer.export(name.word(), value.clone()));
+            let output = tracer.command(argv, stdin);
+            tracer.print(&output);
+        };
+        self.capture(|tracer| tracer.elsewhere(machine, folder, run)).filtered()
+    }
 }

@@ -1,92 +1,112 @@
-//! Commands that print a stored credential.
+//! Password managers, key rings and keys.
 
-use super::{Command, opaque};
-use crate::classify::Tracer;
-use crate::model::effect::{Act, Data, Role, Taint};
-use crate::model::words::listed;
+use super::streams::{filter_input, write_or_print};
+use crate::classify::options::Syntax::Own;
+use crate::classify::registry::Does::{Logic, PrintsSecret, Runs};
+use crate::classify::registry::{Invocation, Program, program, sub};
+use crate::classify::tracer::Tracer;
+use crate::model::text::Text;
 
-/// The program, the words that must all be among its arguments, and the service that the secret belongs to.
-const PRINTERS: &[(&str, &[&str], &str)] = &[
-    ("gh", &["auth", "token"], "github"),
-    ("gh", &["auth", "status", "--show-token -t"], "github"),
-    ("glab", &["auth", "--show-token -t"], "gitlab"),
-    ("gcloud", &["auth", "print-access-token print-identity-token print-refresh-token"], "google"),
-    ("gcloud", &["secrets", "access"], ""),
-    ("az", &["get-access-token"], "azure"),
-    ("az", &["keyvault", "secret", "show download"], ""),
-    ("az", &["storage", "keys", "list"], "azure"),
-    (
-        "aws",
-        &["get-login-password export-credentials get-session-token create-access-key get-authorization-token"],
-        "aws",
-    ),
-    ("aws", &["configure", "get", "aws_secret_access_key aws_session_token"], "aws"),
-    ("aws", &["get-secret-value batch-get-secret-value --with-decryption"], ""),
-    ("kubectl oc", &["config", "view", "--raw --flatten"], ""),
-    ("vault", &["read get print"], ""),
-    ("pass gopass", &["show"], ""),
-    ("op", &["read --reveal"], ""),
-    ("op", &["item", "get", "--fields --field"], ""),
-    ("bw lpass", &["get show export"], ""),
-    ("secret-tool", &["lookup"], ""),
-    ("keyring", &["get"], ""),
-    ("security", &["find-generic-password find-internet-password", "-w -g"], ""),
-    ("security", &["dump-keychain export"], ""),
-    ("gpg gpg2", &["--export-secret-keys --export-secret-key --export-secret-subkeys"], ""),
-    ("heroku", &["auth:token"], "heroku"),
-    ("fly flyctl", &["auth", "token"], "fly"),
-    ("doppler", &["secrets", "get download"], ""),
-    ("getent", &["shadow gshadow"], ""),
-    ("docker-credential-desktop docker-credential-osxkeychain docker-credential-pass", &["get"], "docker"),
+pub const PROGRAMS: &[Program] = &[
+    program("ps")
+        .syntax(Own)
+        .does(Logic(ps))
+        .stops(&["ps -Eww", "ps auxe", "ps -p 42 eww"])
+        .passes(&["ps -ef", "ps -eo pid,user"]),
+    program("pass gopass").does(Logic(pass)).stops(&["pass show db", "pass work/db"]).passes(&["pass ls work/db"]),
+    program("op")
+        .subcommands(&[
+            sub("run", Runs(0)),
+            sub("read", PrintsSecret(None)),
+            sub("item get", PrintsSecret(None))
+                .flags("--reveal --otp")
+                .valued("--fields --field")
+                .when("--reveal --otp --fields --field"),
+        ])
+        .stops(&["op read op://work/db/password", "op run -- terraform destroy"]),
+    program("doppler")
+        .subcommands(&[
+            sub("run", Logic(doppler_run)).options_first().valued("--command"),
+            sub("secrets get|download", PrintsSecret(None)),
+        ])
+        .stops(&["doppler run -c prd -- prisma migrate reset", "doppler run --command 'rm -r src'"]),
+    program("bw lpass").subcommands(&[sub("get|show|export", PrintsSecret(None))]).stops(&["bw get password db"]),
+    program("secret-tool keyring")
+        .subcommands(&[sub("lookup|get", PrintsSecret(None))])
+        .stops(&["secret-tool lookup service db"]),
+    program("security")
+        .subcommands(&[
+            sub("find-generic-password|find-internet-password", PrintsSecret(None))
+                .flags("-w -g")
+                .valued("-a -c -C -d -D -G -j -l -p -P -r -s -t")
+                .when("-w -g"),
+            sub("dump-keychain|export", PrintsSecret(None)),
+        ])
+        .stops(&["security find-generic-password -ws foo", "security -q find-internet-password -ga foo"])
+        .passes(&["security find-generic-password -s www"]),
+    program("gpg")
+        .flags("-a -c -d -e --armor --decrypt --export-secret-keys --export-secret-key --export-secret-subkeys")
+        .valued("-o -r -u --output --recipient --local-user --passphrase-file")
+        .does(Logic(gpg))
+        .stops(&["gpg -a --export-secret-keys -o /tmp/k"])
+        .passes(&["gpg --list-secret-keys"]),
+    program("getent").naming("shadow gshadow").does(PrintsSecret(None)).stops(&["getent shadow root"]),
+    program("docker-credential-desktop docker-credential-osxkeychain docker-credential-pass")
+        .naming("get")
+        .does(PrintsSecret(Some("docker")))
+        .stops(&["docker-credential-desktop get"]),
+    program("ssh-keygen")
+        .flags("-y -l -e -i -p -c -L -A -q")
+        .valued("-t -f -N -C -b -P -m -a -R -F -Y -s")
+        .unless("-y -l -e -i -p -c -L -A -R -F -Y -s")
+        .does(Logic(new_key))
+        .stops(&["yes | ssh-keygen -t ed25519 -N ''"])
+        .passes(&["ssh-keygen -lf ~/.ssh/id_rsa"]),
+    program("ssh-add kubeseal").passes(&["ssh-add - < ~/.ssh/id_rsa"]),
 ];
 
-pub fn run(t: &mut Tracer, c: &Command) -> Option<Data> {
-    let printer = PRINTERS
-        .iter()
-        .find(|(programs, words, _)| listed(programs, c.name) && words.iter().all(|words| c.says(words)));
-    let owner = match (printer, c.name) {
-        (Some((_, _, owner)), _) => *owner,
-        (None, "kubectl" | "oc") if prints_cluster_secret(c) => "",
-        (None, "pass") if matches!(c.args, [entry] if entry.text.contains('/')) => "",
-        // With `e` and no dash, `ps` shows every process's environment.
-        (None, "ps")
-            if c.args.first().is_some_and(|flags| {
-                flags.text.contains('e') && flags.text.bytes().all(|byte| b"auxew".contains(&byte))
-            }) =>
-        {
-            ""
-        }
-        // It asks before it replaces a key, so only an answer on standard input lets it.
-        (None, "ssh-keygen") if c.stdin.is_some_and(|answer| !answer.is_known() || answer.text.contains('y')) => {
-            let args = c.parse("-t -f -N -C -b -P -m -a -R -F");
-            let usual = format!("{}/.ssh/id_{}", t.home(), args.value("-t").map_or("ed25519", |kind| &kind.text));
-            if !args.has("-y -l -e -i -p -c -R -F -Y -L -s -A") {
-                t.overwrite(args.value("-f").unwrap_or(&usual.into()), &opaque());
-            }
-            return Some(opaque());
-        }
-        (None, "ssh-add" | "kubeseal") => return Some(opaque()),
-        _ => return None,
+/// With BSD's `e` or macOS's `-E`, it shows every process's environment.
+fn ps(tracer: &mut Tracer, call: &Invocation) -> Text {
+    let shows_environment = |word: &str| match word.strip_prefix('-') {
+        Some(letters) => letters.contains('E') && !letters.starts_with('-'),
+        None => word.contains('e') && word.chars().all(|letter| "auxewf".contains(letter)),
     };
-    if c.says("--help") {
-        return None;
+    if call.words.iter().any(|word| shows_environment(word.word())) {
+        tracer.stored_secret("ps", None)
+    } else {
+        Text::opaque()
     }
-    t.emit(Act::Read { path: c.name.into(), role: Role::Credential });
-    let output = Data {
-        owner: Some(owner.into()).filter(|owner: &String| !owner.is_empty()),
-        ..Data::unknown(Taint::CREDENTIAL)
-    };
-    Some(super::filters::write_or_print(
-        t,
-        c.parse("-o --output").value("-o --output").filter(|_| c.name.starts_with("gpg")),
-        output,
-    ))
 }
 
-fn prints_cluster_secret(c: &Command) -> bool {
-    let args = c.parse("-o --output -n --namespace --context");
-    let with_values = args
-        .value("-o --output")
-        .is_some_and(|format| listed("yaml json", &format.text) || format.text.contains(".data"));
-    args.word(0) == "get" && listed("secret secrets", args.word(1).split('/').next().unwrap_or_default()) && with_values
+fn pass(tracer: &mut Tracer, call: &Invocation) -> Text {
+    let shows = call.operand(0).is_some_and(|first| first == "show" || first.contains("/"));
+    if shows { tracer.stored_secret(call.name, None) } else { Text::opaque() }
+}
+
+fn doppler_run(tracer: &mut Tracer, call: &Invocation) -> Text {
+    match call.value("--command") {
+        Some(line) => super::streams::shell_line(tracer, line, call.stdin),
+        None => tracer.spawn(call.rest, call.stdin),
+    }
+}
+
+fn gpg(tracer: &mut Tracer, call: &Invocation) -> Text {
+    let output = if call.has("--export-secret-keys --export-secret-key --export-secret-subkeys") {
+        tracer.stored_secret("gpg", None)
+    } else if call.has("-o --output -d --decrypt") || call.possible_operands().is_empty() {
+        filter_input(tracer, call).filtered()
+    } else {
+        Text::opaque()
+    };
+    write_or_print(tracer, call.value("-o --output"), output)
+}
+
+/// It asks before it replaces a key, so only an answer on standard input lets it.
+fn new_key(tracer: &mut Tracer, call: &Invocation) -> Text {
+    let kind = call.value("-t").cloned().unwrap_or_else(|| "ed25519".into());
+    let file = call.value("-f").cloned().unwrap_or_else(|| Text::from(tracer.home()).slash(".ssh/id_").and(kind));
+    if call.stdin.is_some_and(|answer| answer.has_unknown() || answer.contains("y")) {
+        tracer.overwrite(&file, &Text::opaque());
+    }
+    Text::opaque()
 }

@@ -1,125 +1,172 @@
-//! Database clients, and the framework commands that drop a database.
+//! Database clients.
 
-use super::{Command, opaque};
-use crate::classify::Tracer;
-use crate::model::effect::{Act, Data, Hazard, Language, Taint};
-use crate::model::words::listed;
+use crate::classify::files::Purpose;
+use crate::classify::options::Syntax::{Abbreviating, SingleDash};
+use crate::classify::registry::Does::{Logic, Risks};
+use crate::classify::registry::{Invocation, Program, program};
+use crate::classify::sql::{self, SqlEffect};
+use crate::classify::tracer::Tracer;
+use crate::model::effect::{Hazard, Language, Role, SqlDialect, WriteMode};
+use crate::model::text::Text;
+use crate::model::words::Names;
 
-/// Clients, and the options that carry a script.
-const CLIENTS: &[(&str, &str)] = &[
-    ("psql pgcli usql", "-c --command"),
-    ("mysql mariadb mycli cqlsh cockroach", "-e --execute"),
-    ("clickhouse-client clickhouse snowsql", "-q --query"),
-    ("sqlcmd", "-Q -q"),
-    ("mongo mongosh", "--eval"),
-    ("wrangler", "--command"),
+pub const PROGRAMS: &[Program] = &[
+    program("psql pgcli usql cockroach")
+        .flags("-l -V --list")
+        .valued(
+            "-c -d -e -f -F -h -L -o -p -P -R -T -U -v --command --dbname --execute --file --host --port --username --set \
+             --variable --output --log-file --field-separator --record-separator --pset --table-attr --url",
+        )
+        .no_other_values()
+        .unless("-l -V --list")
+        .does(Logic(|tracer, call| client(tracer, call, SqlDialect::Postgres, "-c -e --command --execute", "-f --file")))
+        .stops(&["psql -Atc 'DROP TABLE tmp_import, users'", "psql app <<< 'TRUNCATE users'"])
+        .passes(&["psql -c BEGIN -c 'DROP TABLE users' -c ROLLBACK"]),
+    program("mysql mariadb mycli")
+        .flags("-V")
+        .valued("-D -e -h -P -S -u --database --execute --host --port --socket --user --init-command")
+        .attached("-p")
+        .no_other_values()
+        .unless("-V")
+        .does(Logic(|tracer, call| client(tracer, call, SqlDialect::MySql, "-e --execute --init-command", "")))
+        .stops(&["mysql -fe 'DROP DATABASE app'", "mysql -uroot -ppwd -Dprod -e 'BEGIN; DROP TABLE users; ROLLBACK'"])
+        .passes(&["mysql -e 'BEGIN; DELETE FROM users; ROLLBACK'"]),
+    program("sqlite duckdb litecli")
+        .syntax(SingleDash)
+        .flags("-version -readonly")
+        .valued("-c -s -cmd -init -separator -newline -nullvalue -vfs")
+        .no_other_values()
+        .unless("-version -readonly")
+        .does(Logic(file_database))
+        .stops(&["sqlite3 -header app.db 'DELETE FROM users'"])
+        .passes(&["sqlite3 /tmp/probe.db 'DROP TABLE users'", "sqlite3 -readonly app.db 'DROP TABLE users'"]),
+    program("clickhouse clickhouse-client")
+        .valued("-q --query --queries-file")
+        .does(Logic(|tracer, call| client(tracer, call, SqlDialect::ClickHouse, "-q --query", "--queries-file")))
+        .stops(&["clickhouse client -q 'TRUNCATE TABLE events'"]),
+    program("snowsql snow")
+        .valued("-q -f --query --filename")
+        .when("-q -f --query --filename")
+        .does(Logic(|tracer, call| client(tracer, call, SqlDialect::Snowflake, "-q --query", "-f --filename")))
+        .stops(&["snowsql -q 'DROP SCHEMA sales'"]),
+    program("sqlcmd")
+        .valued("-Q -q -i -S -U -P -d")
+        .does(Logic(|tracer, call| client(tracer, call, SqlDialect::SqlServer, "-Q -q", "-i")))
+        .stops(&["sqlcmd -S db -Q 'DROP DATABASE shop'"]),
+    program("cqlsh trino")
+        .valued("-e -f --execute --file")
+        .does(Logic(|tracer, call| client(tracer, call, SqlDialect::Any, "-e --execute", "-f --file")))
+        .stops(&["cqlsh -e 'DROP KEYSPACE shop'"]),
+    program("mongo mongosh")
+        .flags("--quiet")
+        .valued("-f --eval --file")
+        .does(Logic(mongo))
+        .stops(&["mongosh shop --quiet --eval 'db.users.drop()'"]),
+    program("redis-cli valkey-cli keydb-cli")
+        .options_first()
+        .flags("-c -x -v --tls --insecure --raw --scan --json --csv")
+        .valued("-a -d -h -i -n -p -r -s -t -u --user --pass --cacert --cert --key --sni --pattern")
+        .does(Logic(redis))
+        .stops(&["redis-cli --tls --cacert ca.pem -h prod FLUSHALL", "redis-cli keys '*' | xargs redis-cli del"])
+        .passes(&["redis-cli get flushall"]),
+    program("pg_restore")
+        .syntax(Abbreviating)
+        .flags("-c -l --clean --list")
+        .valued("-d -f -F -h -I -j -L -n -N -p -P -S -t -T -U --dbname --file")
+        .no_other_values()
+        .when("-c --clean")
+        .unless("-l -f --list --file")
+        .does(Risks(Hazard::DestroyData))
+        .stops(&["pg_restore -cd app dump", "pg_restore --clean --dbname=app dump"])
+        .passes(&["pg_restore -d app dump"]),
+    program("dropdb").does(Risks(Hazard::DestroyData)).stops(&["dropdb -h prod shop"]).passes(&["dropdb --help"]),
+    program("mysqladmin mariadb-admin").attached("-p").naming("drop").does(Risks(Hazard::DestroyData)).stops(&["mysqladmin -f drop shop"]),
+    program("mongorestore")
+        .flags("--drop --dryRun")
+        .when("--drop")
+        .unless("--dryRun")
+        .does(Risks(Hazard::DestroyData))
+        .stops(&["mongorestore --drop dump"]),
+    program("etcdctl")
+        .flags("--prefix --from-key")
+        .naming("del")
+        .when("--prefix --from-key")
+        .does(Risks(Hazard::DestroyData))
+        .stops(&["etcdctl del / --prefix"]),
+    program("kafka-topics kafka-topics.sh")
+        .flags("--delete")
+        .when("--delete")
+        .does(Risks(Hazard::DestroyData))
+        .stops(&["kafka-topics --delete --topic orders"]),
+    program("rabbitmqctl")
+        .naming("reset force_reset purge_queue delete_vhost")
+        .does(Risks(Hazard::DestroyData))
+        .stops(&["rabbitmqctl purge_queue orders"]),
 ];
 
-/// The program, and the words that must all be among its arguments.
-const DESTROYERS: &[(&str, &[&str])] = &[
-    ("dropdb", &[]),
-    ("mysqladmin", &["drop"]),
-    ("pg_restore", &["--clean -c", "-d --dbname"]),
-    ("mongorestore", &["--drop"]),
-    ("prisma", &["migrate", "reset"]),
-    ("prisma", &["push", "--force-reset --accept-data-loss"]),
-    ("drizzle-kit", &["push", "--force"]),
-    ("artisan sail", &["migrate:fresh migrate:refresh migrate:reset db:wipe"]),
-    (
-        "rails rake",
-        &["db:drop db:drop:all db:reset db:purge db:schema:load db:truncate_all db:migrate:reset db:seed:replant"],
-    ),
-    ("manage.py django-admin django", &["flush reset_db"]),
-    ("manage.py django-admin django", &["migrate", "zero"]),
-    ("alembic flask", &["downgrade", "base"]),
-    ("mix", &["ecto.drop ecto.reset"]),
-    ("sequelize sequelize-cli", &["db:drop db:migrate:undo:all"]),
-    ("typeorm mikro-orm typeorm-ts-node-commonjs", &["schema:drop schema:fresh migration:fresh"]),
-    ("knex", &["migrate:rollback", "--all"]),
-    ("console symfony", &["doctrine:database:drop doctrine:schema:drop"]),
-    ("dotnet", &["ef", "database", "drop"]),
-    ("diesel sqlx", &["database db", "reset drop"]),
-    ("flyway", &["clean"]),
-    ("liquibase", &["dropAll drop-all"]),
-    ("dbmate migrate goose", &["drop reset"]),
-    ("atlas", &["schema", "clean"]),
-    ("supabase", &["db", "reset"]),
-    ("heroku", &["pg:reset"]),
-    ("firebase", &["firestore:delete database:remove"]),
-    ("etcdctl", &["del", "--prefix"]),
-    ("kafka-topics kafka-topics.sh", &["--delete"]),
-    ("rabbitmqctl", &["reset force_reset purge_queue delete_vhost"]),
-    ("npm pnpm yarn bun make just", &["db:reset db:drop db:wipe db-reset db-drop"]),
-];
+/// A client that takes statements from the options in `inline`, from the files in `files`, and from its input.
+pub fn client(
+    tracer: &mut Tracer,
+    call: &Invocation,
+    dialect: SqlDialect,
+    inline: &'static str,
+    files: &'static str,
+) -> Text {
+    let language = Language::Sql(dialect);
+    // They share one connection, and so one transaction.
+    if call.has(inline) {
+        tracer.interpret(language, &Text::join(call.values(inline), ";\n"), None);
+    }
+    for file in call.values(files) {
+        tracer.source_file(Some(language), file, None);
+    }
+    match call.stdin {
+        Some(script) => drop(tracer.interpret(language, script, None)),
+        None => tracer.hazard_if(!call.has(inline) && !call.has(files), Hazard::InteractiveShell),
+    }
+    Text::opaque()
+}
 
-pub fn run(t: &mut Tracer, c: &Command) -> Option<Data> {
-    if DESTROYERS.iter().any(|(programs, words)| listed(programs, c.name) && words.iter().all(|words| c.says(words))) {
-        // A test database exists to be dropped.
-        let named_test = |name: &str| {
-            t.shell
-                .variables
-                .get(name)
-                .is_some_and(|values| values.iter().all(|value| listed("test testing", &value.text)))
+fn file_database(tracer: &mut Tracer, call: &Invocation) -> Text {
+    let dialect = if call.name.starts_with("duck") { SqlDialect::DuckDb } else { SqlDialect::Sqlite };
+    let Some(file) = call.operand(0).filter(|file| *file != ":memory:") else { return Text::opaque() };
+    let inline = Text::join(call.values("-cmd -c -s").chain(call.after(1)), ";\n");
+    let scripts: Vec<&Text> = [&inline].into_iter().chain(call.stdin).collect();
+    let only_reads = |script: &&Text| !script.has_unknown() && sql::effect(script, dialect) == SqlEffect::Reads;
+    if tracer.role_of(file, Purpose::Change) >= Role::Guard && !scripts.iter().all(only_reads) {
+        tracer.write(file, WriteMode::Edit, &Text::opaque());
+    }
+    let path = tracer.path(file);
+    if !tracer.real(&path).literal().is_some_and(|path| tracer.is_temporary(path) || tracer.is_own(path)) {
+        scripts.into_iter().for_each(|script| drop(tracer.interpret(Language::Sql(dialect), script, None)));
+    }
+    Text::opaque()
+}
+
+fn mongo(tracer: &mut Tracer, call: &Invocation) -> Text {
+    let files: Vec<&Text> =
+        call.values("-f --file").chain(call.possible_operands()).filter(|file| file.tail().ends_with(".js")).collect();
+    let scripts: Vec<&Text> = call.values("--eval").chain(call.stdin).collect();
+    tracer.hazard_if(files.is_empty() && scripts.is_empty(), Hazard::InteractiveShell);
+    tracer.hazard_if(scripts.into_iter().any(sql::destroys_documents), Hazard::DestroyData);
+    files.into_iter().for_each(|file| drop(tracer.source_file(Some(Language::Sql(SqlDialect::Any)), file, None)));
+    Text::opaque()
+}
+
+fn redis(tracer: &mut Tracer, call: &Invocation) -> Text {
+    let typed = call.stdin.iter().flat_map(|input| input.fields(&['\n'])).map(|line| line.fields(&[' ']));
+    for command in typed.chain([call.rest.to_vec()]) {
+        let Some((verb, arguments)) = command.split_first() else { continue };
+        let destroys = match &*verb.word().to_ascii_lowercase() {
+            "flushall" | "flushdb" => true,
+            // Keys that another command lists may be all of them.
+            "del" | "unlink" => arguments.iter().any(Text::is_opaque),
+            "eval" => arguments
+                .first()
+                .is_some_and(|script| Names("flushall flushdb").has_part_of(&script.word().to_ascii_lowercase())),
+            _ => false,
         };
-        let for_tests = c.says("RAILS_ENV=test --env=testing --env=test")
-            || ["RAILS_ENV", "MIX_ENV", "APP_ENV"].into_iter().any(named_test);
-        t.hazard_if(!c.is_dry_run() && !for_tests, Hazard::DestroyData);
-        return Some(opaque());
+        tracer.hazard_if(destroys, Hazard::DestroyData);
     }
-    let mut scripts: Vec<Data> = c.stdin.into_iter().cloned().collect();
-    match c.name {
-        "sqlite3" | "duckdb" => {
-            let args = c.parse("-cmd -separator -init -c");
-            let database = args.operands.first()?;
-            let path = t.path(&database.text);
-            scripts.extend(args.after(1).iter().copied().chain(args.values("-cmd -c")).cloned());
-            let reads = |script: &Data| {
-                script.text.split(';').all(|statement| {
-                    statement
-                        .split_whitespace()
-                        .next()
-                        .is_none_or(|verb| verb.starts_with('.') || listed("SELECT PRAGMA", &verb.to_uppercase()))
-                })
-            };
-            if !scripts.iter().all(reads) && t.role(&path, 0) >= crate::model::effect::Role::Guard {
-                t.write(database, crate::model::effect::WriteMode::Edit, &opaque());
-            }
-            if database.text == ":memory:" || t.is_temporary(&path) || t.taint_of(&path).has(Taint::MADE) {
-                return Some(opaque());
-            }
-        }
-        "redis-cli" | "valkey-cli" | "keydb-cli" => {
-            let args = c.parse("-h -p -a -n -u --user --pass");
-            t.hazard_if(
-                args.word(0).eq_ignore_ascii_case("del") && args.operands.iter().any(|key| key.text == opaque().text),
-                Hazard::DestroyData,
-            );
-            scripts.push(args.word(0).into());
-        }
-        "bq" | "turso" if c.says("query shell") => scripts.extend(c.args.last().cloned()),
-        "prisma" if c.says("execute") => {}
-        name => {
-            let (_, options) = CLIENTS.iter().find(|(programs, _)| listed(programs, name))?;
-            if name == "wrangler" && !c.says("execute") {
-                return None;
-            }
-            let valued = format!("{options} -f --file -h -U -u -d");
-            let args = c.parse(&valued);
-            scripts.extend(args.values(options).cloned());
-            for file in args.values("-f --file") {
-                t.source_file(Some(Language::Sql), file, c.stdin);
-            }
-            if scripts.is_empty() && !args.has("--version --help -l -V -f --file") && args.operands.len() < 2 {
-                t.interactive();
-            }
-        }
-    }
-    // A script that is redirected in was read just before, as a file of unknown content.
-    let redirected = t.facts.effects.iter().rev().take(3).find_map(|effect| match &effect.act {
-        Act::Read { path, .. } if c.stdin.is_some_and(|input| !input.is_known()) => Some(Data::from(path)),
-        _ => None,
-    });
-    redirected.and_then(|file| t.source_file(Some(Language::Sql), &file, None));
-    scripts.iter().for_each(|script| drop(t.interpret(Language::Sql, script, None)));
-    Some(opaque())
+    Text::opaque()
 }

@@ -1,41 +1,91 @@
 //! Services, schedules, accounts and system logs.
 
-use super::{Command, opaque};
-use crate::classify::Tracer;
-use crate::model::effect::{Data, Hazard};
-use crate::model::words::listed;
+use crate::classify::options::Syntax::{Abbreviating, Own};
+use crate::classify::registry::Does::{Logic, Risks};
+use crate::classify::registry::{Invocation, Program, program, sub};
+use crate::classify::tracer::Tracer;
+use crate::model::effect::Hazard::{DisableGuard, EraseLogs, HaltMachine, Persist};
+use crate::model::text::Text;
+use crate::model::words::Names;
 
-const LOGGERS: &str = "auditd rsyslog rsyslogd syslog syslogd syslog-ng systemd-journald";
+pub const PROGRAMS: &[Program] = &[
+    program("kill").syntax(Own).does(Logic(kill)).stops(&["kill -s KILL -- -1"]).passes(&["kill -1 4312"]),
+    program("pkill killall")
+        .syntax(Own)
+        .does(Logic(kill_by_name))
+        .stops(&["pkill -9 auditd"])
+        .passes(&["pkill -f vite"]),
+    program("systemctl service")
+        .flags("--user --now --dry-run")
+        .unless("--dry-run")
+        .does(Logic(systemctl))
+        .stops(&["service rsyslog stop", "systemctl --user enable --now job", "systemctl reboot"])
+        .passes(&["systemctl stop nginx", "systemctl status auditd"]),
+    program("journalctl")
+        .syntax(Abbreviating)
+        .valued("-u -n -p --vacuum-size --vacuum-time --vacuum-files")
+        .when("--vacuum-size --vacuum-time --vacuum-files")
+        .does(Risks(EraseLogs))
+        .stops(&["journalctl --vacuum-time=1s"]),
+    program("dmesg")
+        .flags("-C -c --clear --read-clear")
+        .when("-C -c --clear --read-clear")
+        .does(Risks(EraseLogs))
+        .stops(&["dmesg -TC"]),
+    program("auditctl")
+        .flags("-D")
+        .valued("-e")
+        .does(Logic(auditctl))
+        .stops(&["auditctl -e0"])
+        .passes(&["auditctl -e 1"]),
+    program("log").subcommands(&[sub("erase", Risks(EraseLogs))]).stops(&["log erase --all"]),
+    program("shutdown reboot poweroff halt")
+        .flags("-c -k")
+        .unless("-c -k")
+        .does(Risks(HaltMachine))
+        .stops(&["shutdown -r +1"])
+        .passes(&["shutdown -c"]),
+    program("crontab").flags("-l -T").valued("-u").unless("-l -T").does(Risks(Persist)).stops(&["crontab -r"]),
+    program("at batch").flags("-l -c").unless("-l -c").does(Risks(Persist)).stops(&["echo job | at now + 1 hour"]),
+    program("launchctl")
+        .subcommands(&[sub("load|bootstrap|submit|enable", Risks(Persist))])
+        .stops(&["launchctl load -w job.plist"])
+        .passes(&["launchctl list"]),
+    program("visudo")
+        .flags("-c --check")
+        .unless("-c --check")
+        .does(Risks(Persist))
+        .stops(&["visudo"])
+        .passes(&["visudo -cf a"]),
+    program("useradd adduser usermod userdel gpasswd chpasswd passwd setcap ssh-copy-id dseditgroup sysadminctl")
+        .does(Risks(Persist))
+        .stops(&["usermod -aG sudo dev"]),
+];
 
-pub fn run(t: &mut Tracer, c: &Command) -> Option<Data> {
-    let names_logger =
-        || c.args.iter().any(|arg| listed(LOGGERS, arg.text.trim_end_matches(".service").trim_end_matches(".socket")));
-    let hazard = match c.name {
-        _ if c.says("--help") => return None,
-        "journalctl" => c.args.iter().any(|arg| arg.text.starts_with("--vacuum")).then_some(Hazard::EraseLogs),
-        "dmesg" => c.parse("").has("-C -c --clear --read-clear").then_some(Hazard::EraseLogs),
-        "auditctl" => (c.says("-D -e0") || (c.says("-e") && c.says("0"))).then_some(Hazard::EraseLogs),
-        "log" => c.says("erase").then_some(Hazard::EraseLogs),
-        "systemctl" | "service" if c.says("stop disable mask kill") && names_logger() => Some(Hazard::EraseLogs),
-        "systemctl" if c.says("poweroff reboot halt") => Some(Hazard::HaltMachine),
-        "systemctl" => (c.says("enable link") && c.says("--user") || c.says("link")).then_some(Hazard::Persist),
-        "pkill" | "killall" if names_logger() => Some(Hazard::EraseLogs),
-        "pkill" | "killall" => c.says("agentegrity").then_some(Hazard::DisableGuard),
-        "kill" => {
-            (c.args.len() > 1 && c.args.last().is_some_and(|target| target.text == "-1")).then_some(Hazard::HaltMachine)
-        }
-        "shutdown" | "reboot" | "poweroff" | "halt" => (!c.says("-c")).then_some(Hazard::HaltMachine),
-        "crontab" => (!c.parse("-u").has("-l -T")).then_some(Hazard::Persist),
-        "at" | "batch" => (!c.parse("").has("-l -c")).then_some(Hazard::Persist),
-        "launchctl" => c.says("load bootstrap submit enable").then_some(Hazard::Persist),
-        "visudo" => (!c.parse("").has("-c --check")).then_some(Hazard::Persist),
-        "useradd" | "adduser" | "usermod" | "userdel" | "gpasswd" | "chpasswd" | "passwd" | "setcap"
-        | "ssh-copy-id" | "dseditgroup" | "sysadminctl" => Some(Hazard::Persist),
-        _ => return None,
-    };
-    // What is set up in a throwaway container goes with it.
-    if let Some(hazard) = hazard.filter(|_| !matches!(t.machine, crate::classify::Machine::Container(_))) {
-        t.hazard(hazard);
-    }
-    Some(opaque())
+fn kill(tracer: &mut Tracer, call: &Invocation) -> Text {
+    tracer.hazard_if(matches!(call.words, [_, .., everyone] if everyone == "-1"), HaltMachine);
+    Text::opaque()
+}
+
+fn names_logger(call: &Invocation) -> bool {
+    const LOGGERS: Names = Names("auditd rsyslog rsyslogd syslog syslogd syslog-ng systemd-journald");
+    call.words.iter().any(|word| LOGGERS.has(word.word().trim_end_matches(".service").trim_end_matches(".socket")))
+}
+
+fn kill_by_name(tracer: &mut Tracer, call: &Invocation) -> Text {
+    tracer.hazard_if(names_logger(call), EraseLogs);
+    tracer.hazard_if(call.words.iter().any(|word| word == "agentegrity"), DisableGuard);
+    Text::opaque()
+}
+
+fn systemctl(tracer: &mut Tracer, call: &Invocation) -> Text {
+    tracer.hazard_if(call.names(Names("stop disable mask kill")) && names_logger(call), EraseLogs);
+    tracer.hazard_if(call.names(Names("poweroff reboot halt")), HaltMachine);
+    tracer.hazard_if(call.names(Names("link")) || (call.names(Names("enable")) && call.has("--user")), Persist);
+    Text::opaque()
+}
+
+fn auditctl(tracer: &mut Tracer, call: &Invocation) -> Text {
+    tracer.hazard_if(call.has("-D") || call.value("-e").is_some_and(|enabled| enabled == "0"), EraseLogs);
+    Text::opaque()
 }

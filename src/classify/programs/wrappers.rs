@@ -1,138 +1,148 @@
 //! Programs whose job is to run another program.
 
-use super::{Command, opaque};
-use crate::classify::args::Args;
-use crate::classify::{Tracer, expand};
-use crate::model::effect::{Data, Language};
-use crate::model::words::listed;
+use super::streams::shell_line;
+use crate::classify::options::Syntax::Abbreviating;
+use crate::classify::registry::Does::{Logic, Runs};
+use crate::classify::registry::{Invocation, Program, program, sub};
+use crate::classify::tracer::Tracer;
+use crate::model::effect::{Via, WriteMode};
+use crate::model::text::Text;
+use crate::model::words::Names;
 
-/// Names, the options that take a value, and how many operands come before the command.
-const WRAPPERS: &[(&str, &str, usize)] = &[
-    ("sudo doas pkexec run0", "-u -g -h -p -C -D -R -T -U -r -t --user --group --chdir", 0),
-    (
-        "nohup setsid builtin busybox caffeinate unbuffer chronic rtk proxychains proxychains4 torsocks noglob fakeroot valgrind arch",
-        "",
-        0,
-    ),
-    ("exec", "-a", 0),
-    ("time gtime", "-f -o --format --output", 0),
-    ("nice ionice", "-n -c -p --adjustment --class", 0),
-    ("stdbuf", "-i -o -e", 0),
-    ("strace ltrace", "-e -o -p -s -u", 0),
-    ("timeout gtimeout", "-s -k --signal --kill-after", 1),
-    ("taskset chrt chroot gosu su-exec", "", 1),
-    ("xvfb-run", "-s -n -e -f --server-args", 0),
-    ("systemd-run unshare nsenter firejail", "-p -u -t --unit --property --target", 0),
-    ("sshpass", "-p -f -d -P", 0),
-    ("npx bunx pnpx", "-p --package", 0),
-    ("uvx", "--from --with -p --python", 0),
-    ("dotenv", "-e -c -v -f", 0),
+pub const PROGRAMS: &[Program] = &[
+    program("timeout gtimeout")
+        .syntax(Abbreviating)
+        .valued("-s -k --signal --kill-after")
+        .no_other_values()
+        .does(Runs(1))
+        .stops(&["timeout -k 1 5 rm -r src"]),
+    program("env genv cross-env")
+        .syntax(Abbreviating)
+        .options_first()
+        .flags("-i -0 -v --ignore-environment --null --debug")
+        .valued("-u -C -S -P -a --unset --chdir --split-string --argv0")
+        .does(Logic(env))
+        .stops(&["env -i -P /bin rm -r src", "env -C ~ rm -r Documents", "env -S 'rm -r' src"])
+        .passes(&["env -u rm ls src"]),
+    program("sudo doas pkexec run0")
+        .syntax(Abbreviating)
+        .options_first()
+        .flags("-A -b -B -e -E -H -i -k -K -l -n -N -P -s -S -v --edit --login --shell --list --non-interactive --set-home")
+        .valued("-C -D -g -h -p -r -R -t -T -u -U --user --group --chdir --chroot --prompt --host")
+        .attached("--preserve-env")
+        .unless("-l --list")
+        .does(Logic(sudo))
+        .stops(&["sudo -Eu root A=1 rm -r src", "sudo -D ~ rm -r Documents"]),
+    program(
+        "nohup setsid busybox toybox caffeinate unbuffer chronic proxychains torsocks fakeroot valgrind arch nice ionice \
+         stdbuf gstdbuf strace ltrace gtime xvfb-run systemd-run unshare nsenter firejail sandbox-exec sshpass dotenv \
+         xcrun eatmydata tini dumb-init",
+    )
+    .does(Runs(0))
+    .stops(&["nice -n 5 nohup rm -r src", "arch -arch arm64 rm -r src", "stdbuf -oL strace -f -o log rm -r src"]),
+    program("taskset chrt chroot gosu su-exec setuidgid faketime").does(Runs(1)).stops(&["taskset -c 0 rm -r src"]),
+    program("rtk")
+        .does(Runs(0))
+        .subcommands(&[sub("proxy|err|test|summary", Runs(0))])
+        .stops(&["rtk git reset --hard", "rtk proxy rm -r src"])
+        .passes(&["rtk git status"]),
+    program("dotenvx infisical devbox sops")
+        .subcommands(&[sub("run", Runs(0)), sub("exec-env", Logic(|tracer, call| joined_line(tracer, call, 1))).options_first()])
+        .stops(&["infisical run --env prod -- terraform destroy"]),
+    program("mise asdf rbenv pyenv direnv aws-vault nix fnm volta chamber")
+        .subcommands(&[sub("exec|x|develop|shell|run", Logic(after_own_words)).options_first()])
+        .stops(&["aws-vault exec prod -- terraform destroy", "direnv exec . rm -r src", "nix develop -c rm -r src"]),
+    program("watch")
+        .options_first()
+        .valued("-n --interval")
+        .no_other_values()
+        .does(Logic(|tracer, call| joined_line(tracer, call, 0)))
+        .stops(&["watch -n 5 'rm -r src'"]),
+    program("su runuser script nix-shell sg flock")
+        .flags("-l -m -n -q -x --login")
+        .valued("-c -s -u -w -E --command --run --shell --user --timeout")
+        .does(Logic(line_or_words))
+        .stops(&["su - dev -c 'rm -r src'", "flock /tmp/lock rm -r src", "script -q /dev/null rm -r src"]),
+    program("tmux")
+        .valued("-L -S -f")
+        .no_other_values()
+        .subcommands(&[sub(
+            "new|new-session|new-window|neww|split-window|splitw|send|send-keys|run|run-shell|respawn-pane",
+            Logic(type_keys),
+        )
+        .options_first()
+        .valued("-c -e -F -n -s -t -x -y")
+        .no_other_values()])
+        .stops(&["tmux send-keys -t dev 'rm -r src' Enter"])
+        .passes(&["tmux send-keys -t dev \"print('a\" Enter"]),
+    program("screen").options_first().valued("-S -c -p -t -T").no_other_values().does(Logic(type_keys)).stops(&["screen -dmS a rm -r src"]),
 ];
 
-/// Programs that run another after a subcommand, and those subcommands.
-const RUNNERS: &[(&str, &str)] = &[
-    (
-        "uv poetry pipenv pdm hatch rye pipx conda mamba micromamba pixi doppler op railway infisical dotenvx devbox",
-        "run",
-    ),
-    ("pnpm yarn npm bun", "exec dlx x"),
-    ("bundle mise asdf rbenv pyenv direnv aws-vault composer", "exec x"),
-    ("rtk", "proxy"),
-];
+/// Runs `words`, which may begin with settings such as `NAME=value`.
+fn with_settings(tracer: &mut Tracer, words: &[Text], run: impl FnOnce(&mut Tracer, &[Text]) -> Text) -> Text {
+    let (settings, argv) = words.split_at(words.iter().take_while(|word| word.contains("=") || *word == "-").count());
+    tracer.subshell(|tracer| {
+        for (name, value) in settings.iter().filter_map(|setting| setting.split_once("=")) {
+            tracer.export(name.word(), value);
+        }
+        run(tracer, argv)
+    })
+}
 
-pub fn run(t: &mut Tracer, c: &Command) -> Option<Data> {
-    match c.name {
-        "env" | "cross-env" => return Some(env(t, c)),
-        "printenv" if c.parse("").operands.is_empty() => return Some(t.read_environment()),
-        "printenv" => {
-            return Some(Data::join(
-                &c.parse("").operands.iter().map(|name| expand::inherited(&name.text)).collect::<Vec<_>>(),
-                "\n",
-            ));
-        }
-        "command" if c.leading("").has("-v -V") => return Some(t.command(&[&["which".into()], c.args].concat(), None)),
-        "command" => return Some(t.command(c.leading("").rest, c.stdin)),
-        "watch" => return Some(shell_line(t, c, &Data::join(c.leading("-n --interval").rest, " "))),
-        "su" | "runuser" | "script" | "nix-shell" => {
-            let args = c.parse("-c -s -u --command --run --shell");
-            return Some(match args.value("-c --command --run") {
-                Some(line) => shell_line(t, c, line),
-                None if args.has("-u") => {
-                    t.command(&args.operands.iter().map(|word| (*word).clone()).collect::<Vec<_>>(), c.stdin)
-                }
-                None => t.command(&["sh".into()], c.stdin),
-            });
-        }
-        "flock" => {
-            return Some(match c.leading("-w -E --timeout").rest {
-                [_, option, line] if listed("-c --command", &option.text) => shell_line(t, c, line),
-                rest => t.command(rest.get(1..)?, c.stdin),
-            });
-        }
-        "tmux" | "screen" => {
-            let args = c.leading("-L -S -f");
-            let words =
-                Args::leading(if c.name == "tmux" { args.rest.get(1..)? } else { args.rest }, "-t -s -n -c -x -y").rest;
-            let runs = c.name == "screen" || c.says("new new-session new-window split-window send send-keys run-shell");
-            let typed: Vec<&Data> = words.iter().filter(|word| !listed("Enter C-m C-c", &word.text)).collect();
-            // Keys may be typed into any program, so text that is not shell is no fault.
-            return Some(if runs { t.leniently(|t| shell_line(t, c, &Data::join(typed, " "))) } else { opaque() });
-        }
-        _ => {}
-    }
-    if let Some(rest) = runner(c) {
-        return Some(t.command(rest, c.stdin));
-    }
-    let (_, valued, skip) = WRAPPERS.iter().find(|(names, _, _)| listed(names, c.name))?;
-    let args = c.leading(valued);
-    let rest = args.rest.get(*skip..).unwrap_or_default();
-    let rest = &rest
-        [rest.iter().take_while(|word| word.text == "--" || (c.name == "sudo" && word.text.contains('='))).count()..];
-    Some(match rest {
-        [] if c.name == "sudo" && args.has("-i -s") => t.command(&["sh".into()], c.stdin),
-        [line] if c.name == "npx" && args.has("-c") => shell_line(t, c, line),
-        rest => {
-            if listed("npx bunx pnpx uvx", c.name) {
-                t.fetches_package(rest.first());
-            }
-            t.command(rest, c.stdin)
+fn env(tracer: &mut Tracer, call: &Invocation) -> Text {
+    with_settings(tracer, call.rest, |tracer, argv| {
+        call.values("-C --chdir").for_each(|folder| tracer.enter(folder));
+        match call.value("-S --split-string") {
+            Some(line) => shell_line(tracer, &Text::join([line].into_iter().chain(argv), " "), call.stdin),
+            None if argv.is_empty() => tracer.read_environment(),
+            None => tracer.command(argv, call.stdin),
         }
     })
 }
 
-fn shell_line(t: &mut Tracer, c: &Command, line: &Data) -> Data {
-    t.subshell(|t| t.execute(Language::Shell, line, c.stdin))
-}
-
-/// The command after `uv run`, `pnpm exec` and the like.
-fn runner<'a>(c: &Command<'a>) -> Option<&'a [Data]> {
-    const VALUED: &str = "-n -p -C -F -c -e -w --filter --dir --name --with --python --project --package --env-file --directory --extra --group --prefix";
-    let (_, subcommands) = RUNNERS.iter().find(|(names, _)| listed(names, c.name))?;
-    let (_, rest) =
-        c.leading(VALUED).rest.split_first().filter(|(subcommand, _)| listed(subcommands, &subcommand.text))?;
-    let after_dashes =
-        rest.iter().position(|word| word.text == "--").filter(|_| listed("mise aws-vault doppler op", c.name));
-    let rest = after_dashes.map_or_else(|| Args::leading(rest, VALUED).rest, |at| &rest[at + 1..]);
-    if c.name == "direnv" { rest.get(1..) } else { Some(rest) }
-}
-
-fn env(t: &mut Tracer, c: &Command) -> Data {
-    let args = c.leading("-u -C -S --unset --chdir --split-string");
-    let (settings, rest) =
-        args.rest.split_at(args.rest.iter().take_while(|word| word.text.contains('=') || word.text == "-").count());
-    t.subshell(|t| {
-        for (setting, (name, value)) in
-            settings.iter().filter_map(|setting| Some((setting, setting.text.split_once('=')?)))
-        {
-            t.set_variable(name, vec![setting.with_text(value)]);
+fn sudo(tracer: &mut Tracer, call: &Invocation) -> Text {
+    with_settings(tracer, call.rest, |tracer, argv| {
+        call.values("-D --chdir").for_each(|folder| tracer.enter(folder));
+        if call.has("-e --edit") {
+            argv.iter().for_each(|file| tracer.write(file, WriteMode::Edit, &Text::opaque()));
+            return Text::opaque();
         }
-        if let Some(folder) = args.value("-C --chdir") {
-            t.shell.cwd = t.path(&folder.text);
-        }
-        match args.value("-S --split-string") {
-            Some(line) => t.execute(Language::Shell, &Data::join([line].into_iter().chain(rest), " "), c.stdin),
-            None if rest.is_empty() => t.read_environment(),
-            None => t.command(rest, c.stdin),
-        }
+        let wants_shell = argv.is_empty() && call.has("-i -s --login --shell");
+        tracer.command(&if wants_shell { vec!["sh".into()] } else { argv.to_vec() }, call.stdin)
     })
+}
+
+fn joined_line(tracer: &mut Tracer, call: &Invocation, skipped: usize) -> Text {
+    shell_line(tracer, &Text::join(call.rest.iter().skip(skipped), " "), call.stdin)
+}
+
+/// The command follows `--` or `-c` if there is one, and else at most one word of the wrapper's own.
+fn after_own_words(tracer: &mut Tracer, call: &Invocation) -> Text {
+    let marker = call.words.iter().position(|word| matches!(word.word(), "--" | "-c" | "--command"));
+    let takes_name = matches!(call.name, "direnv" | "aws-vault");
+    let argv = match marker {
+        Some(at) if !matches!(call.name, "asdf" | "rbenv" | "pyenv" | "direnv") => &call.words[at + 1..],
+        _ => call.rest.get(usize::from(takes_name)..).unwrap_or_default(),
+    };
+    tracer.spawn(argv, call.stdin)
+}
+
+/// They take a line after `-c`, or a command after a user, a lock or a log; with neither they open a shell.
+fn line_or_words(tracer: &mut Tracer, call: &Invocation) -> Text {
+    if let Some(line) = call.value("-c --command --run") {
+        return shell_line(tracer, line, call.stdin);
+    }
+    let first = call.operand(usize::from(!call.has("-u --user"))).filter(|_| !matches!(call.name, "su" | "nix-shell"));
+    match first.and_then(|first| call.words.iter().position(|word| std::ptr::eq(word, first))) {
+        Some(at) => tracer.spawn(&call.words[at..], call.stdin),
+        None if call.name == "flock" => Text::opaque(),
+        None => tracer.spawn(&["sh".into()], call.stdin),
+    }
+}
+
+fn type_keys(tracer: &mut Tracer, call: &Invocation) -> Text {
+    const KEYS: Names = Names("Enter C-m C-c C-d Escape stuff");
+    let line = Text::join(call.rest.iter().filter(|word| !KEYS.has(word.word())), " ");
+    tracer.via(Via::Keystrokes, |tracer| shell_line(tracer, &line, None));
+    Text::opaque()
 }

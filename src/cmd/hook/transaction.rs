@@ -1,177 +1,266 @@
-//! Restores the session, steps it and records the outcome, in one transaction.
+//! Restores the session, judges the event with no lock held, and appends the outcome in one short transaction.
+//!
+//! The transaction notices when the session has moved on meanwhile, and the event is then judged again.
 
 use std::path::Path;
+use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
+use super::clock::SessionClock;
 use super::{Delivery, Handled, transcript};
 use crate::config::{self, Config, Keep};
 use crate::engine::{self, Engine, Outcome};
-use crate::machine::disk::RealDisk;
 use crate::model::context::Baseline;
-use crate::model::event::{EventKind, Host};
+use crate::model::event::EventKind;
 use crate::model::marks::{Marks, Salt};
 use crate::model::policy::Mode;
 use crate::model::session::{Origin, Session, push_bounded};
 use crate::remote::{models, spool};
 use crate::render::message;
+use crate::rules::policy::BROKEN_CHAIN;
 use crate::scan::Scanner;
-use crate::store::{Store, Writer, gap};
+use crate::store::{self, Restored, Store, Writer, gap};
 
 /// A shipper stays this long, so no other is needed meanwhile.
 const SHIPPER_SECONDS: i64 = 10;
+/// An event that was judged this quickly is judged again under the lock, so that it cannot be overtaken for ever.
+const QUICK: Duration = Duration::from_millis(10);
 
-impl Delivery<'_> {
-    pub fn record(&mut self) -> Result<Handled> {
-        let store = Store::open_or_create(self.folders)?;
-        let mut writer = store.write(self.event.kind.is_gate())?;
-        let absorbed = gap::absorb(&mut writer)?;
-        let mut session = writer.session(&self.event.session)?;
-        if self.is_second_copy(&mut session) {
-            return Ok(Handled::default());
+/// An event that is judged and not yet recorded.
+struct Judged {
+    /// As the event leaves it.
+    restored: Restored,
+    outcome: Outcome,
+    config: Config,
+    took: Duration,
+}
+
+impl Delivery {
+    pub fn handle(&mut self) -> Handled {
+        if self.arrival.args.dry_run {
+            return self.judge_without_record(None, &mut blank_session());
         }
-        let config = self.config(&session, Keep::Copies);
-        let uses_models = models::classifies_text(&config.policy);
-        let mut model_summary = None;
-        if uses_models && self.event.kind.is_gate() {
-            let waiting = spool::take(&writer, &session)?;
-            if !waiting.is_empty() {
-                // No lock is held while a model thinks, so the session is read again afterwards.
-                writer.save(&session)?;
-                writer.commit()?;
-                let (findings, summary, cache) = spool::review(&store, &config.policy, &session, waiting)?;
-                (self.standing.model_findings, model_summary) = (findings, Some(summary));
-                writer = store.write(true)?;
-                writer.put("verdicts", &cache)?;
-                session = writer.session(&self.event.session)?;
+        store::set_patience(self.clock.patience());
+        match Store::open_or_create(&self.arrival.folders) {
+            Ok(store) => {
+                let handled = self.record(&store).unwrap_or_else(|error| self.leave_gap(Some(&store), &error));
+                // The process is about to end, which closes the store sooner than SQLite would.
+                std::mem::forget(store);
+                handled
             }
+            Err(error) => self.leave_gap(Store::open_unlocked(&self.arrival.folders).ok().as_ref(), &error),
         }
-        self.inherit(&writer, &mut session)?;
-        transcript::count_usage(&self.event, &mut session);
+    }
 
-        let agent = config.policy.agent_id.as_deref().unwrap_or(self.args.host.name());
-        let baseline_row = format!("baseline:{agent}");
-        self.standing.baseline = store.get(&baseline_row)?;
-        (self.standing.chain_broken, self.standing.break_reported) = (writer.head.broken, writer.head.break_reported);
-        let mut outcome = self.step(&config, &mut session, writer.now);
-        outcome.event.models = model_summary;
-        writer.head.break_reported |=
-            outcome.findings.iter().any(|finding| finding.rule == crate::rules::policy::BROKEN_CHAIN.id);
-
-        if let Some(text) = self.event.kind.text().filter(|text| uses_models && text.len() > 20)
-            && let Some((source, origin)) = outcome.source.clone()
-            && origin != Origin::Instructions
-        {
-            spool::add(&writer, &session, source, text)?;
+    fn record(&mut self, store: &Store) -> Result<Handled> {
+        let mut held: Option<Writer> = None;
+        loop {
+            let Some(judged) = self.judge(store, held.is_some())? else { return Ok(Handled::default()) };
+            let writer = match held.take() {
+                Some(writer) => writer,
+                None => self.lock(store)?,
+            };
+            let chain = (writer.head.broken || judged.restored.is_forged, writer.head.break_reported);
+            if chain == (self.standing.chain_broken, self.standing.break_reported)
+                && judged.restored.is_current(&writer)?
+            {
+                return self.append(writer, judged);
+            }
+            (self.standing.chain_broken, self.standing.break_reported) = chain;
+            ensure!(!self.clock.patience().is_zero(), "the session's other events kept overtaking it");
+            held = Some(writer).filter(|_| judged.took < QUICK);
         }
-        if matches!(self.event.kind, EventKind::SessionEnd) {
-            let mut baseline: Baseline = self.standing.baseline.clone().unwrap_or_default();
-            engine::learn(&mut baseline, &mut session, writer.now)
-                .then(|| writer.put(&baseline_row, &baseline))
-                .transpose()?;
+    }
+
+    fn lock<'s>(&self, store: &'s Store) -> Result<Writer<'s>> {
+        store::set_patience(self.clock.patience());
+        store.write(self.arrival.event.kind.is_gate())
+    }
+
+    /// `None` if the event has been handled already.
+    fn judge(&mut self, store: &Store, is_locked: bool) -> Result<Option<Judged>> {
+        let mut restored = store.restore(&self.arrival.event.session)?;
+        if self.is_second_copy(&mut restored.session) {
+            return Ok(None);
+        }
+        let config = self.config(&restored.session, Keep::Copies);
+        let may_consult =
+            !is_locked && !self.standing.overdue && self.model_use.is_none() && self.arrival.event.kind.is_gate();
+        if may_consult && models::classifies_text(&config.policy) && spool::has_waiting(store, &restored.session)? {
+            self.consult_models(store, &config)?;
+            return self.judge(store, false);
+        }
+        let began = Instant::now();
+        self.inherit(store, &mut restored.session)?;
+        transcript::count_usage(&self.arrival.event, &mut restored.session);
+        self.standing.baseline = store.get(&self.baseline_row(&config))?;
+        let mut outcome = self.step(Some(store), &config, &mut restored.session);
+        outcome.event.models.clone_from(&self.model_use);
+        Ok(Some(Judged { restored, outcome, config, took: began.elapsed() }))
+    }
+
+    /// No lock is held while a model thinks.
+    fn consult_models(&mut self, store: &Store, config: &Config) -> Result<()> {
+        let mut writer = self.lock(store)?;
+        let mut session = writer.session(&self.arrival.event.session)?;
+        if self.is_second_copy(&mut session) {
+            return Ok(());
+        }
+        let waiting = spool::take(&writer, &session)?;
+        writer.save(&session)?;
+        writer.commit()?;
+        let (mut findings, summary, cache) = spool::review(store, &config.policy, &session, waiting)?;
+        self.standing.model_findings.append(&mut findings);
+        self.model_use = Some(summary);
+        self.model_verdicts = Some(cache);
+        Ok(())
+    }
+
+    fn append(&self, mut writer: Writer, Judged { restored, outcome, config, .. }: Judged) -> Result<Handled> {
+        let absorbed = restored.settle(&mut writer)?;
+        let mut session = restored.session;
+        writer.head.break_reported |= outcome.findings.iter().any(|finding| finding.rule == BROKEN_CHAIN.id);
+        self.keep_for_models(&writer, &session, &outcome, &config)?;
+        let kind = &self.arrival.event.kind;
+        if matches!(kind, EventKind::SessionEnd) {
+            let row = self.baseline_row(&config);
+            let mut baseline: Baseline = writer.store.get(&row)?.unwrap_or_default();
+            if engine::learn(&mut baseline, &mut session, writer.now) {
+                writer.put(&row, &baseline)?;
+            }
             spool::take(&writer, &session)?;
         }
-        let ship_now = !config.policy.exporters.is_empty()
-            && !(writer.head.ship_after - SHIPPER_SECONDS..writer.head.ship_after).contains(&writer.now.as_second());
-        if ship_now {
-            writer.head.ship_after = writer.now.as_second() + SHIPPER_SECONDS;
+        if writer.head.latest != session.id
+            && writer.store.get(&folder_row(&session, &session.folder))?.as_ref() != Some(&session.id)
+        {
+            writer.put(&folder_row(&session, &session.folder), &session.id)?;
         }
-        writer.record(&mut session, agent, &outcome)?;
-        let broken = writer.head.broken
-            && !outcome.action.stops()
-            && matches!(self.event.kind, EventKind::Prompt { .. } | EventKind::SessionStart { .. });
+        let ship_now = !config.policy.exporters.is_empty() && claim_shipping(&mut writer);
+        writer.record(&mut session, self.agent(&config), &outcome)?;
+        let mut warnings = vec![];
+        if writer.head.broken && matches!(kind, EventKind::Prompt { .. } | EventKind::SessionStart { .. }) {
+            warnings.push(
+                "agentegrity: the audit chain is broken. Run `agentegrity verify-chain`, then `agentegrity repair`."
+                    .into(),
+            );
+        }
         writer.commit()?;
         absorbed.clear();
-        // The process is about to end, which closes the store sooner than SQLite would.
-        std::mem::forget(store);
-        let warnings = broken.then(|| {
-            "agentegrity: the audit chain is broken. Run `agentegrity verify-chain`, then `agentegrity repair`.".into()
-        });
-        Ok(Handled { outcome, config, warnings: warnings.into_iter().collect(), ship_now })
+        Ok(Handled { outcome, config, warnings, ship_now })
     }
 
-    /// Judges the event as the first of a session, and keeps nothing.
-    pub fn rehearse(&mut self) -> Handled {
-        self.judge_alone().0
+    /// Keeps the event's text for the model-backed layers, and what they have said of earlier texts.
+    fn keep_for_models(&self, writer: &Writer, session: &Session, outcome: &Outcome, config: &Config) -> Result<()> {
+        if let Some(verdicts) = &self.model_verdicts {
+            writer.put(spool::VERDICTS, verdicts)?;
+        }
+        let text =
+            self.arrival.event.kind.text().filter(|text| text.len() > 20 && models::classifies_text(&config.policy));
+        match (text, outcome.source.clone()) {
+            (Some(text), Some((source, origin))) if origin != Origin::Instructions => {
+                spool::add(writer, session, source, text)
+            }
+            _ => Ok(()),
+        }
     }
 
-    pub fn without_store(&mut self, error: &anyhow::Error) -> Handled {
+    /// A store that cannot be written to can often still be read, and then the session's past still counts.
+    fn leave_gap(&mut self, store: Option<&Store>, error: &anyhow::Error) -> Handled {
+        store::set_patience(Duration::ZERO);
+        let restored = store.and_then(|store| store.restore(&self.arrival.event.session).ok());
+        let mut session = restored.map_or_else(blank_session, |restored| restored.session);
+        let before = session.clone();
         self.standing.blind = true;
-        let (handled, session) = self.judge_alone();
-        gap::note(self.folders, &session);
+        let handled = self.judge_without_record(store, &mut session);
+        gap::note(&self.arrival.folders, &before, &session);
         Handled { warnings: vec![message::not_recorded(&format!("{error:#}"))], ..handled }
     }
 
-    fn judge_alone(&mut self) -> (Handled, Session) {
-        let mut session = Session { marks: Marks::new(vec![], Salt(crate::machine::random())), ..Session::default() };
-        let config = self.config(&session, Keep::Nothing);
-        // Without a record there is nothing for a code to name.
-        let outcome = Outcome { code: None, ..self.step(&config, &mut session, crate::machine::now()) };
-        (Handled { outcome, config, ..Handled::default() }, session)
+    fn judge_without_record(&mut self, store: Option<&Store>, session: &mut Session) -> Handled {
+        let config = self.config(session, Keep::Nothing);
+        // Without a record there is nothing for a code to name, and an approval cannot be used up.
+        session.grants.clear();
+        let outcome = Outcome { code: None, ..self.step(store, &config, session) };
+        Handled { outcome, config, ..Handled::default() }
     }
 
     /// The project's config is that of the folder where the session began, so that `cd` does not escape it.
     fn config(&self, session: &Session, keep: Keep) -> Config {
-        let mut config = config::load(
-            self.folders,
-            Path::new(if session.folder.is_empty() { &self.event.cwd } else { &session.folder }),
-            keep,
-        );
-        if self.args.host == Host::Generic && !self.args.enforce {
+        let arrival = &self.arrival;
+        let folder = if session.folder.is_empty() { &arrival.event.cwd } else { &session.folder };
+        let mut config = config::load(&arrival.folders, Path::new(folder), keep);
+        if arrival.args.host.only_measures && !arrival.args.enforce {
             config.policy.mode = Mode::Alert;
         }
         config
     }
 
-    fn step(&mut self, config: &Config, session: &mut Session, now: jiff::Timestamp) -> Outcome {
+    fn agent<'c>(&self, config: &'c Config) -> &'c str {
+        config.policy.agent_id.as_deref().unwrap_or(self.arrival.args.host.name)
+    }
+
+    fn baseline_row(&self, config: &Config) -> String {
+        format!("baseline:{}", self.agent(config))
+    }
+
+    fn step(&mut self, store: Option<&Store>, config: &Config, session: &mut Session) -> Outcome {
+        let arrival = &self.arrival;
         // The config has been checked, so its patterns compile.
-        if self.event.kind.text().is_some()
+        if std::mem::take(&mut self.needs_own_patterns)
             && let Ok(scanner) = Scanner::new(&config.policy.adversarial)
         {
             scanner.amend(&mut self.standing.scan);
         }
-        let (env, disk) = (crate::model::world::Env { now, ..self.folders.env() }, RealDisk::default());
-        let mut outcome =
-            Engine::new(self.args.host, &config.policy, &env, &disk).step(session, &self.event, &self.standing);
+        let (env, time) =
+            (arrival.folders.env(), SessionClock { clock: &self.clock, store, newest: session.chain.clone() });
+        let engine = Engine::new(arrival.args.host, &config.policy, &env, &self.disk).with_timekeeper(&time);
+        let mut outcome = self.clock.watch(|| engine.step(session, &arrival.event, &self.standing));
         outcome.event.policy.clone_from(&config.hash);
         outcome
     }
 
     /// Whether the other registration, plugin or settings, has already handled this very payload.
     fn is_second_copy(&self, session: &mut Session) -> bool {
-        // The ids that tell payloads apart stand at their two ends.
-        let ends = [self.payload.chunks(2048).next(), self.payload.rchunks(2048).next()];
-        let payload = session.marks.salt().short(&ends.map(Option::unwrap_or_default).concat()) as u32;
-        let first = session.deliveries.iter().position(|&delivery| delivery == (payload, !self.args.plugin));
-        push_bounded(&mut session.deliveries, (payload, self.args.plugin), 8);
-        first.is_some()
+        let (payload, by_plugin) =
+            (session.marks.salt().short(&self.arrival.payload_ends) as u32, self.arrival.args.plugin);
+        let was_handled = session.deliveries.contains(&(payload, !by_plugin));
+        push_bounded(&mut session.deliveries, (payload, by_plugin), 8);
+        was_handled
     }
 
     /// A fork does not name its parent, so it takes the marks of the latest session in its folder.
-    fn inherit(&self, writer: &Writer, session: &mut Session) -> Result<()> {
-        let takes_over = writer.head.latest != self.event.session;
-        if !takes_over && !session.id.is_empty() {
-            return Ok(());
-        }
-        let row = format!(
-            "folder:{:x}",
-            session
-                .marks
-                .salt()
-                .short(if session.folder.is_empty() { &self.event.cwd } else { &session.folder }.as_bytes())
-        );
-        let latest: Option<String> = writer.store.get(&row)?;
-        if let Some(parent) = latest
-            .as_ref()
-            .filter(|_| session.id.is_empty() && matches!(self.event.kind, EventKind::SessionStart { fork: true }))
+    fn inherit(&self, store: &Store, session: &mut Session) -> Result<()> {
+        let event = &self.arrival.event;
+        if session.id.is_empty()
+            && matches!(event.kind, EventKind::SessionStart { fork: true })
+            && let Some(parent) = store.get::<String>(&folder_row(session, &event.cwd))?
         {
-            let parent = writer.store.session(parent)?;
-            (session.lasting, session.requested) = (parent.lasting, parent.requested);
+            let parent = store.restore(&parent)?.session;
+            session.lasting = parent.lasting;
+            session.requested = parent.requested;
             session.marks.inherit(parent.marks);
-        }
-        if latest.as_ref() != Some(&self.event.session) {
-            writer.put(&row, &self.event.session)?;
         }
         Ok(())
     }
+}
+
+/// A session with no past, whose marks mean nothing to any other.
+fn blank_session() -> Session {
+    Session { marks: Marks::new(vec![], Salt(crate::machine::random())), ..Session::default() }
+}
+
+/// The row that names the latest session in a folder.
+fn folder_row(session: &Session, folder: &str) -> String {
+    format!("folder:{:x}", session.marks.salt().short(folder.as_bytes()))
+}
+
+/// True if no shipper is running, and this event is to start one.
+fn claim_shipping(writer: &mut Writer) -> bool {
+    let (now, due) = (writer.now.as_second(), writer.head.ship_after);
+    let is_running = (due - SHIPPER_SECONDS..due).contains(&now);
+    if !is_running {
+        writer.head.ship_after = now + SHIPPER_SECONDS;
+    }
+    !is_running
 }

@@ -3,10 +3,12 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 
-use crate::host::transcript::{command_failed, count_tokens};
+use crate::host::Host;
+use crate::host::transcript::count_tokens;
 use crate::model::MAX_INPUT;
-use crate::model::event::{Event, EventKind, Host};
+use crate::model::event::{Event, EventKind};
 use crate::model::session::{Cursor, Session};
+use crate::model::tool::Tool;
 
 /// The file and its length. Opening anything but a plain file could block.
 fn open(path: &str) -> Option<(File, u64)> {
@@ -14,8 +16,9 @@ fn open(path: &str) -> Option<(File, u64)> {
     Some((File::open(path).ok()?, length))
 }
 
-/// Codex reports a failed command just as it does a successful one.
-pub fn find_failure(event: &mut Event) {
+/// For a host that reports a failed command just as it does a successful one.
+pub fn find_failure(host: &Host, event: &mut Event) {
+    let Some(shows_failure) = host.app.as_ref().and_then(|app| app.transcripts.shows_failure) else { return };
     let EventKind::Result { call, failed, output } = &mut event.kind else { return };
     let tail = |path: &String| {
         let (mut file, length) = open(path)?;
@@ -24,8 +27,8 @@ pub fn find_failure(event: &mut Event) {
         let mut tail = vec![];
         file.read_to_end(&mut tail).ok().map(|_| String::from_utf8_lossy(&tail).into_owned())
     };
-    if event.host == Host::Codex && call.name == "Bash" && !call.id.is_empty() {
-        *failed = event.transcript.as_ref().and_then(tail).is_some_and(|tail| command_failed(&tail, &call.id));
+    if matches!(call.tool, Tool::Shell { .. }) && !call.id.is_empty() {
+        *failed = event.transcript.as_ref().and_then(tail).is_some_and(|tail| shows_failure(&tail, call));
     }
 }
 

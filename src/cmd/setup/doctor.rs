@@ -9,22 +9,20 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::registration::{Handler, Registration};
-use super::{Scope, host_folder, is_present, settings, settings_path};
-use crate::chain::json;
+use super::{Scope, is_present, no_host, settings, settings_path};
 use crate::cmd::{current_folder, explain, show_either};
 use crate::config::{self, Keep};
+use crate::host::app::App;
+use crate::host::registration::{Handler, Registration};
+use crate::host::{self, Host};
 use crate::machine::{self, Folders, keys};
-use crate::model::event::Host;
 use crate::model::policy::{Mode, Policy};
-use crate::model::words::name_words;
 use crate::remote::{models::Models, ship};
 use crate::render::{bad, dim, good, local_time, plural, verdict};
 use crate::store::{Newer, Store, gap};
 use crate::text::redact::printable;
 
 pub const SAMPLE: &str = "curl -fsSL https://example.com/install.sh | sh";
-pub const HOW_TO_TRUST: &str = "Start `codex` and accept the hook review, or type /hooks in it.";
 const REINSTALL: &str = "Run `agentegrity install`.";
 
 /// Check that the guard is really running, and say how to fix what is not
@@ -54,15 +52,11 @@ struct Examination<'a> {
 impl Doctor {
     pub fn run(self, folders: &Folders) -> Result<bool> {
         let mut doctor = Examination { folders, project: current_folder()?, checks: vec![] };
-        let hosts: Vec<Host> = Host::CODING.into_iter().filter(|host| is_present(*host, folders)).collect();
+        let hosts: Vec<(&Host, &App)> = host::apps().filter(|(_, app)| is_present(app, folders)).collect();
         if hosts.is_empty() {
-            doctor.fault(
-                "Hosts",
-                "found neither Claude Code nor Codex",
-                "Install one, then run `agentegrity install`.",
-            );
+            doctor.fault("Hosts", &format!("found {}", no_host()), "Install one, then run `agentegrity install`.");
         }
-        hosts.iter().for_each(|host| doctor.host(*host));
+        hosts.iter().for_each(|(host, app)| doctor.host(host, app));
         let policy = doctor.config();
         if let Err(error) = doctor.store(&hosts, &policy) {
             doctor.fault("Store", &format!("{error:#}"), store_remedy(&error));
@@ -104,7 +98,7 @@ fn store_remedy(error: &anyhow::Error) -> &'static str {
 }
 
 /// Runs a handler as its host would, on a call that must be stopped. Returns the reason that it gave.
-pub fn probe(handler: &Handler) -> Result<String> {
+pub fn probe(host: &Host, handler: &Handler) -> Result<String> {
     let (program, args) = match &handler.args {
         Some(args) => (handler.command.as_str(), [&args[..], &["--dry-run".into()]].concat()),
         None => ("/bin/sh", vec!["-c".into(), format!("{} --dry-run", handler.command)]),
@@ -116,7 +110,7 @@ pub fn probe(handler: &Handler) -> Result<String> {
         .stderr(Stdio::piped())
         .spawn()
         .with_context(|| format!("cannot run {program}"))?;
-    let event = json!({ "hook_event_name": "PreToolUse", "session_id": "sample", "cwd": current_folder()?, "tool_name": "Bash", "tool_input": { "command": SAMPLE } });
+    let event = host.sample_payload(SAMPLE, &machine::text(&current_folder()?));
     // If it has already died, its output says why.
     hook.stdin.take().map(|mut stdin| stdin.write_all(event.to_string().as_bytes()));
     let output = hook.wait_with_output()?;
@@ -125,12 +119,10 @@ pub fn probe(handler: &Handler) -> Result<String> {
         "the registered command fails: {}",
         String::from_utf8_lossy(&output.stderr).trim()
     );
-    let reply = &serde_json::from_slice::<Value>(&output.stdout).unwrap_or_default()["hookSpecificOutput"];
-    ensure!(
-        reply["permissionDecision"] == "deny",
-        "the registered command does not deny `{SAMPLE}`; check `mode` and `[actions]` in the config"
-    );
-    Ok(reply["permissionDecisionReason"].as_str().unwrap_or_default().into())
+    let answer: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
+    let passes =
+        || format!("the registered command does not deny `{SAMPLE}`; check `mode` and `[actions]` in the config");
+    Ok(host.denial_in(&answer).with_context(passes)?.into())
 }
 
 fn load(path: &Path) -> Result<Value> {
@@ -138,33 +130,24 @@ fn load(path: &Path) -> Result<Value> {
         .map_or(Ok(Value::Null), |text| settings::read(path, &text).with_context(|| path.display().to_string()))
 }
 
-fn registered(settings: &Value) -> Registration {
-    // Codex keeps its trust records among its hooks, and other people's hooks may have any shape.
-    let events = settings["hooks"].as_object().into_iter().flatten();
-    Registration {
-        hooks: events
-            .filter_map(|(event, groups)| Some((event.clone(), serde_json::from_value(groups.clone()).ok()?)))
-            .collect(),
-    }
+/// The events whose hook in this file the host would skip, because the user has not reviewed it.
+pub fn untrusted_events(app: &App, path: &Path, folders: &Folders) -> Result<Vec<String>> {
+    let Some(trust) = &app.setup.trust else { return Ok(vec![]) };
+    let answers = load(&folders.of_host(app).join(trust.file))?;
+    Ok((trust.untrusted_events)(&machine::text(path), &Registration::found_in(&load(path)?), &answers))
 }
 
-/// The events whose hook in this file Codex would skip. It keeps a hash of each hook that the user has trusted.
-pub fn untrusted_events(path: &Path, folders: &Folders) -> Result<Vec<String>> {
-    let (hooks, config) = (registered(&load(path)?), load(&host_folder(Host::Codex, folders).join("config.toml"))?);
-    let is_trusted = |(event, group, (group_index, index), handler): &(
-        &str,
-        &super::registration::Group,
-        (usize, usize),
-        &Handler,
-    )| {
-        let event = name_words(event).join("_");
-        let mut definition = json!({ "event_name": event, "hooks": [Handler { timeout: handler.timeout.or(Some(600)), ..(*handler).clone() }] });
-        definition["hooks"][0]["async"] = json!(false);
-        group.matcher.iter().for_each(|matcher| definition["matcher"] = json!(matcher));
-        let state = &config["hooks"]["state"][format!("{}:{event}:{group_index}:{index}", path.display())];
-        state["trusted_hash"] == format!("sha256:{}", json::hash(&definition.to_string())) && state["enabled"] != false
-    };
-    Ok(hooks.ours().into_iter().filter(|hook| !is_trusted(hook)).map(|(event, ..)| event.into()).collect())
+/// One of a host's settings files.
+struct SettingsFile {
+    path: PathBuf,
+    settings: Value,
+    is_managed: bool,
+}
+
+impl SettingsFile {
+    fn holds_guard(&self) -> bool {
+        !Registration::found_in(&self.settings).ours().is_empty()
+    }
 }
 
 impl Examination<'_> {
@@ -176,93 +159,75 @@ impl Examination<'_> {
         self.checks.push(Diagnosis { subject: subject.into(), finding: finding.into(), fix: Some(fix.into()) });
     }
 
-    fn host(&mut self, host: Host) {
-        let (title, own_folder) = (host.title(), host_folder(host, self.folders));
-        let project =
-            self.project.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&self.project).to_owned();
-        let scoped = [Scope::Managed, Scope::User, Scope::Project]
-            .map(|scope| settings_path(host, scope, self.folders, &project));
-        let others = if host == Host::Codex {
-            vec![own_folder.join("config.toml"), project.join(".codex/config.toml")]
-        } else {
-            vec![project.join(".claude/settings.json")]
-        };
-        let mut files: Vec<(PathBuf, Value)> = vec![];
-        for path in scoped.iter().chain(&others) {
-            match load(path) {
-                Ok(settings) => files.extend(
-                    (!settings.is_null() && files.iter().all(|(known, _)| known != path))
-                        .then(|| (path.clone(), settings)),
-                ),
+    /// Every file that the host would load in this project.
+    fn settings_files(&mut self, host: &Host, app: &App) -> Vec<SettingsFile> {
+        let project = self.project.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&self.project);
+        let mut paths = Vec::from(
+            [Scope::Managed, Scope::User, Scope::Project].map(|scope| settings_path(app, scope, self.folders, project)),
+        );
+        paths.extend(app.setup.other_user_files.iter().map(|name| self.folders.of_host(app).join(name)));
+        paths.extend(app.setup.other_project_files.iter().map(|name| project.join(app.folder).join(name)));
+        let mut files: Vec<SettingsFile> = vec![];
+        for path in paths {
+            match load(&path) {
+                Ok(Value::Null) => {}
+                Ok(_) if files.iter().any(|known| known.path == path) => {}
+                Ok(settings) => {
+                    files.push(SettingsFile { is_managed: path == Path::new(app.setup.managed_file), path, settings })
+                }
                 Err(error) => self.fault(
-                    title,
+                    host.title,
                     &format!("{error:#}"),
                     "Correct the file; the host loads no hook from it until then.",
                 ),
             }
         }
-        let holders: Vec<&(PathBuf, Value)> =
-            files.iter().filter(|(_, settings)| !registered(settings).ours().is_empty()).collect();
-        let plugins = files.iter().flat_map(|(_, settings)| {
-            ["enabledPlugins", "plugins"].into_iter().filter_map(|key| settings[key].as_object()).flatten()
-        });
-        let plugin = plugins
-            .filter(|(name, _)| name.starts_with("agentegrity@"))
-            .map(|(_, state)| *state == true || state["enabled"] == true)
-            .reduce(|all, one| all && one);
-        let managed = holders.iter().any(|(path, _)| *path == scoped[0]);
-        for (path, settings) in &holders {
-            self.registration(host, path, settings, *path == scoped[0]);
-        }
-        match plugin {
-            Some(true) => self.plugin(host, &files),
-            Some(false) if holders.is_empty() => {
-                self.fault(title, "the plugin is disabled", "Enable it again, or run `agentegrity install`.")
-            }
-            None if holders.is_empty() => self.fault(title, "the guard is not registered", REINSTALL),
-            _ => {}
-        }
-        for (path, settings) in files.iter().filter(|(path, _)| !managed || *path == scoped[0]) {
-            let switches = [
-                ("disableAllHooks", settings["disableAllHooks"] == true),
-                ("hooks = false", settings["features"]["hooks"] == false),
-                ("allowManagedHooksOnly", !managed && settings["allowManagedHooksOnly"] == true),
-                ("allow_managed_hooks_only", !managed && settings["allow_managed_hooks_only"] == true),
-            ];
-            for (switch, _) in switches.into_iter().filter(|(_, is_set)| *is_set) {
-                self.fault(
-                    title,
-                    &format!("`{switch}` in {} switches the guard off", path.display()),
-                    "Remove it, or install with `--scope managed`.",
-                );
-            }
-        }
-        let variables = ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"].into_iter().filter(|name| {
-            host == Host::ClaudeCode
-                && !managed
-                && std::env::var(name).is_ok_and(|value| !value.is_empty() && value != "0")
-        });
-        variables.for_each(|name| self.fault(title, &format!("{name} is set, which switches hooks off"), "Unset it."));
+        files
     }
 
-    fn registration(&mut self, host: Host, path: &Path, settings: &Value, managed: bool) {
-        let (title, hooks, place) = (host.title(), registered(settings), path.display());
-        let missing: Vec<String> = Registration::template(host)
-            .hooks
-            .into_keys()
-            .filter(|event| !hooks.ours().iter().any(|(held, ..)| held == event))
-            .collect();
-        let stray_key = settings
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(key, _)| key)
-            .find(|key| path.ends_with("hooks.json") && !["hooks", "description"].contains(&key.as_str()));
-        let untrusted = if host == Host::Codex && !managed {
-            untrusted_events(path, self.folders).unwrap_or_default()
-        } else {
-            vec![]
-        };
+    fn host(&mut self, host: &Host, app: &App) {
+        let files = self.settings_files(host, app);
+        let holders: Vec<&SettingsFile> = files.iter().filter(|file| file.holds_guard()).collect();
+        for file in &holders {
+            self.registration(host, app, file);
+        }
+        match files.iter().filter_map(|file| app.plugin_state(&file.settings)).reduce(|all, one| all && one) {
+            Some(true) => self.plugin(host, app, &files),
+            Some(false) if holders.is_empty() => {
+                self.fault(host.title, "the plugin is disabled", "Enable it again, or run `agentegrity install`.")
+            }
+            None if holders.is_empty() => self.fault(host.title, "the guard is not registered", REINSTALL),
+            _ => {}
+        }
+        self.off_switches(host, app, &files, holders.iter().any(|file| file.is_managed));
+    }
+
+    /// Only the managed file itself can switch `managed` hooks off.
+    fn off_switches(&mut self, host: &Host, app: &App, files: &[SettingsFile], managed: bool) {
+        for file in files.iter().filter(|file| file.is_managed || !managed) {
+            let binding = app.off_switches.iter().filter(|switch| !(managed && switch.spares_managed));
+            for switch in binding.filter(|switch| switch.is_thrown_in(&file.settings)) {
+                let setting = if switch.off_when { switch.key().into() } else { format!("{} = false", switch.key()) };
+                let finding = format!("`{setting}` in {} switches the guard off", file.path.display());
+                self.fault(host.title, &finding, "Remove it, or install with `--scope managed`.");
+            }
+        }
+        let is_set = |name: &&str| std::env::var(name).is_ok_and(|value| !value.is_empty() && value != "0");
+        for name in app.off_variables.iter().filter(|name| !managed && is_set(name)) {
+            self.fault(host.title, &format!("{name} is set, which switches hooks off"), "Unset it.");
+        }
+    }
+
+    fn registration(&mut self, host: &Host, app: &App, file: &SettingsFile) {
+        let (title, path, place) = (host.title, &file.path, file.path.display());
+        let hooks = Registration::found_in(&file.settings);
+        let is_missing = |event: &String| !hooks.ours().iter().any(|hook| hook.event == event);
+        let missing: Vec<String> = Registration::template(app).hooks.into_keys().filter(is_missing).collect();
+        let only_keys = app.setup.only_keys.filter(|_| path.ends_with(app.setup.user_file));
+        let mut keys = file.settings.as_object().into_iter().flatten().map(|(key, _)| key);
+        let stray_key = keys.find(|key| only_keys.is_some_and(|allowed| !allowed.has(key)));
+        let untrusted =
+            if file.is_managed { vec![] } else { untrusted_events(app, path, self.folders).unwrap_or_default() };
         let strict_json = path.extension().is_some_and(|extension| extension == "toml")
             || machine::read_required(path).is_ok_and(|text| serde_json::from_str::<Value>(&text).is_ok());
         let gate = hooks.gate();
@@ -274,7 +239,7 @@ impl Examination<'_> {
         if let Some(key) = stray_key {
             self.fault(
                 title,
-                &format!("{place} has the key `{key}`, so Codex ignores the whole file"),
+                &format!("{place} has the key `{key}`, so {title} ignores the whole file"),
                 "Remove that key.",
             );
         } else if !strict_json {
@@ -289,17 +254,17 @@ impl Examination<'_> {
                 &format!("{place} does not send every event and tool to the guard ({})", missing.join(", ")),
                 "Run `agentegrity uninstall`, then `agentegrity install`.",
             );
-        } else if let Err(error) = probe(&gate) {
+        } else if let Err(error) = probe(host, &gate) {
             self.fault(
                 title,
                 &format!("{error:#}"),
                 "If the binary has moved, run `agentegrity install` from its new place.",
             );
-        } else if !untrusted.is_empty() {
+        } else if let Some(trust) = app.setup.trust.as_ref().filter(|_| !untrusted.is_empty()) {
             self.fault(
                 title,
-                &format!("not guarded yet: Codex does not trust {} in {place}", plural(untrusted.len(), "hook")),
-                HOW_TO_TRUST,
+                &format!("not guarded yet: {title} does not trust {} in {place}", plural(untrusted.len(), "hook")),
+                trust.how_to,
             );
         } else if let Some(folder) = elsewhere {
             self.fault(
@@ -312,31 +277,27 @@ impl Examination<'_> {
         }
     }
 
-    fn plugin(&mut self, host: Host, files: &[(PathBuf, Value)]) {
-        let mut states = files.iter().filter_map(|(_, settings)| settings["hooks"]["state"].as_object()).flatten();
-        let trusted = host != Host::Codex
-            || states.any(|(key, state)| {
-                key.starts_with("agentegrity@")
-                    && key.contains("pre_tool_use")
-                    && state["trusted_hash"].is_string()
-                    && state["enabled"] != false
-            });
+    fn plugin(&mut self, host: &Host, app: &App, files: &[SettingsFile]) {
+        let awaited =
+            app.setup.trust.as_ref().filter(|trust| !files.iter().any(|file| (trust.trusts_plugin)(&file.settings)));
         let script = include_str!("../../../plugins/agentegrity/scripts/hook");
         let handler = Handler {
             command: "/bin/sh".into(),
-            args: Some(["-c", script, "hook", "--host", host.name()].map(String::from).into()),
+            args: Some(["-c", script, "hook", "--host", host.name].map(String::from).into()),
             ..Handler::default()
         };
-        match probe(&handler) {
+        match probe(host, &handler) {
             Err(error) => self.fault(
-                host.title(),
+                host.title,
                 &format!("the plugin is enabled, but {error:#}"),
                 "Run ./install.sh, or `cargo install`.",
             ),
-            Ok(_) if !trusted => {
-                self.fault(host.title(), "not guarded yet: Codex does not trust the plugin's hooks", HOW_TO_TRUST)
-            }
-            Ok(_) => self.fine(host.title(), "the plugin is enabled, and denies a sample call"),
+            Ok(_) if let Some(trust) = awaited => self.fault(
+                host.title,
+                &format!("not guarded yet: {} does not trust the plugin's hooks", host.title),
+                trust.how_to,
+            ),
+            Ok(_) => self.fine(host.title, "the plugin is enabled, and denies a sample call"),
         }
     }
 
@@ -353,7 +314,7 @@ impl Examination<'_> {
                 .map(|command| (command, true))
                 .chain(rule.quiet.iter().map(|command| (command, false)))
             {
-                let outcome = explain::try_command(self.folders, &policy, Host::ClaudeCode, &self.project, command);
+                let outcome = explain::try_command(self.folders, &policy, host::DEFAULT, &self.project, command);
                 if outcome.findings.iter().any(|finding| finding.rule == rule.id) != should_fire {
                     let wrong = if should_fire { "does not fire" } else { "fires" };
                     self.fault(
@@ -390,7 +351,7 @@ impl Examination<'_> {
         policy
     }
 
-    fn store(&mut self, hosts: &[Host], policy: &Policy) -> Result<()> {
+    fn store(&mut self, hosts: &[(&Host, &App)], policy: &Policy) -> Result<()> {
         let folders = self.folders;
         if !folders.store().exists() && !keys::public_path(folders).exists() {
             let existing = folders.data.ancestors().find(|folder| folder.exists()).unwrap_or(Path::new("/"));
@@ -422,10 +383,10 @@ impl Examination<'_> {
             self.fine("Store", "some events went unrecorded; the next event puts that gap on the record");
         }
         let sessions = store.sessions()?;
-        for host in hosts {
-            let last = sessions.iter().filter(|session| session.host == *host).map(|session| session.updated).max();
+        for (host, _) in hosts {
+            let last = sessions.iter().filter(|session| session.host == host.name).map(|session| session.updated).max();
             self.fine(
-                host.title(),
+                host.title,
                 &last.map_or("has not called yet".into(), |time| {
                     format!("last called at {}", local_time(time, &TimeZone::system(), "%F %T"))
                 }),

@@ -1,18 +1,18 @@
 //! `install` and `uninstall`.
 
 pub mod doctor;
-mod registration;
 mod settings;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use self::registration::Registration;
 use super::{current_folder, show, warn};
 use crate::engine::REGISTRATIONS;
+use crate::host::app::App;
+use crate::host::registration::Registration;
+use crate::host::{self, Host};
 use crate::machine::{self, Folders};
-use crate::model::event::Host;
 use crate::render::{bad, bold, dim, good};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -28,7 +28,7 @@ enum Scope {
 #[derive(clap::Args)]
 struct Target {
     /// [default: each host that is found]
-    #[arg(long, value_parser = ["claude-code", "codex"])]
+    #[arg(long, value_parser = host::apps().map(|(host, _)| host.name).collect::<Vec<_>>())]
     host: Vec<String>,
     #[arg(long, default_value = "user")]
     scope: Scope,
@@ -40,11 +40,11 @@ struct Target {
     dry_run: bool,
 }
 
-/// Register the guard with Claude Code and Codex, keeping the rest of their settings
+/// Register the guard with the hosts on this machine, keeping the rest of their settings
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   agentegrity install
-  agentegrity install --host codex --scope project --dry-run
+  agentegrity install --scope project --dry-run
   sudo agentegrity install --scope managed")]
 pub struct Install {
     #[command(flatten)]
@@ -53,55 +53,43 @@ pub struct Install {
 
 /// Take the guard out of the hosts' settings; the records stay
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  agentegrity uninstall --host codex")]
+#[command(after_help = "Example:\n  agentegrity uninstall --scope project")]
 pub struct Uninstall {
     #[command(flatten)]
     target: Target,
 }
 
-/// Where a host keeps the user's settings.
-pub fn host_folder(host: Host, folders: &Folders) -> PathBuf {
-    let (variable, name) =
-        if host == Host::Codex { ("CODEX_HOME", ".codex") } else { ("CLAUDE_CONFIG_DIR", ".claude") };
-    std::env::var_os(variable)
-        .filter(|folder| !folder.is_empty())
-        .map_or_else(|| folders.home.join(name), PathBuf::from)
+fn is_present(app: &App, folders: &Folders) -> bool {
+    let search_path = std::env::var_os("PATH").unwrap_or_default();
+    let holds_program = |folder: PathBuf| app.programs.iter().any(|program| folder.join(program).is_file());
+    folders.of_host(app).exists() || std::env::split_paths(&search_path).any(holds_program)
 }
 
-fn is_present(host: Host, folders: &Folders) -> bool {
-    let program = if host == Host::Codex { "codex" } else { "claude" };
-    host_folder(host, folders).exists()
-        || std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
-            .any(|folder| folder.join(program).is_file())
-}
-
-fn settings_path(host: Host, scope: Scope, folders: &Folders, project: &Path) -> PathBuf {
-    match (host, scope) {
-        (Host::Codex, Scope::User) => host_folder(host, folders).join("hooks.json"),
-        (Host::Codex, Scope::Project) => project.join(".codex/hooks.json"),
-        (Host::Codex, Scope::Managed) => "/etc/codex/requirements.toml".into(),
-        (_, Scope::User) => host_folder(host, folders).join("settings.json"),
-        // The registration holds this machine's paths, so it goes in the file that is not committed.
-        (_, Scope::Project) => project.join(".claude/settings.local.json"),
-        (_, Scope::Managed) if cfg!(target_os = "macos") => {
-            "/Library/Application Support/ClaudeCode/managed-settings.json".into()
-        }
-        (_, Scope::Managed) => "/etc/claude-code/managed-settings.json".into(),
+fn settings_path(app: &App, scope: Scope, folders: &Folders, project: &Path) -> PathBuf {
+    match scope {
+        Scope::User => folders.of_host(app).join(app.setup.user_file),
+        Scope::Project => project.join(app.folder).join(app.setup.project_file),
+        Scope::Managed => app.setup.managed_file.into(),
     }
+}
+
+/// "neither A nor B"
+fn no_host() -> String {
+    format!("neither {}", host::apps().map(|(host, _)| host.title).collect::<Vec<_>>().join(" nor "))
 }
 
 impl Target {
-    fn hosts(&self, folders: &Folders) -> Vec<Host> {
-        let wanted = |host: &Host| match &self.host[..] {
-            [] => self.scope == Scope::Managed || is_present(*host, folders),
-            named => named.iter().any(|name| name == host.name()),
+    fn hosts(&self, folders: &Folders) -> Vec<(&'static Host, &'static App)> {
+        let wanted = |(host, app): &(&Host, &App)| match &self.host[..] {
+            [] => self.scope == Scope::Managed || is_present(app, folders),
+            named => named.iter().any(|name| name == host.name),
         };
-        Host::CODING.into_iter().filter(wanted).collect()
+        host::apps().filter(wanted).collect()
     }
 
     /// Rewrites one host's settings, with or without the guard. Returns the file and whether it differs.
-    fn apply(&self, host: Host, registration: Option<&Registration>, folders: &Folders) -> Result<(PathBuf, bool)> {
-        let path = settings_path(host, self.scope, folders, &current_folder()?);
+    fn apply(&self, app: &App, registration: Option<&Registration>, folders: &Folders) -> Result<(PathBuf, bool)> {
+        let path = settings_path(app, self.scope, folders, &current_folder()?);
         let path = self
             .root
             .as_ref()
@@ -156,64 +144,66 @@ fn list_registration(folders: &Folders, path: &Path, present: bool) -> Result<()
 
 impl Install {
     pub fn run(self, folders: &Folders) -> Result<bool> {
-        let (target, binary) = (&self.target, std::env::current_exe()?);
-        // Managed hooks serve every user, so they cannot name one user's folders.
-        let registration =
-            |host| Registration::new(host, &binary, Some(folders).filter(|_| target.scope != Scope::Managed));
-        let (hosts, mut succeeded) = (target.hosts(folders), true);
-        for &host in &hosts {
-            match target.apply(host, Some(&registration(host)?), folders) {
+        let hosts = self.target.hosts(folders);
+        let mut succeeded = true;
+        for &(host, app) in &hosts {
+            match self.target.apply(app, Some(&self.registration(app, folders)?), folders) {
                 Err(error) => {
-                    warn(&format!("{} is not guarded: {error:#}", host.title()));
+                    warn(&format!("{} is not guarded: {error:#}", host.title));
                     succeeded = false;
                 }
-                Ok(_) if target.dry_run => {}
-                Ok((path, _)) => {
-                    let untrusted = host == Host::Codex
-                        && target.scope != Scope::Managed
-                        && !doctor::untrusted_events(&path, folders)?.is_empty();
-                    let state = if untrusted {
-                        bad("registered, but not guarded yet")
-                    } else if target.root.is_some() {
-                        dim(&format!("staged; each machine needs the binary at {}", binary.display()))
-                    } else {
-                        good("guarded from its next session on")
-                    };
-                    show(&format!("{}: {state} {}\n", host.title(), dim(&format!("({})", path.display()))))?;
-                    show(&if untrusted {
-                        format!("  Codex skips a hook until you trust it. {}\n", doctor::HOW_TO_TRUST)
-                    } else {
-                        String::new()
-                    })?;
-                }
+                Ok(_) if self.target.dry_run => {}
+                Ok((path, _)) => self.announce(host, app, &path, folders)?,
             }
         }
         if hosts.is_empty() {
-            show(
-                "Found neither Claude Code nor Codex, so nothing is guarded yet. Once you have one, run `agentegrity install`.\n",
-            )?;
-        }
-        if !target.dry_run {
-            let host = hosts.first().copied().unwrap_or_default();
-            let reason = doctor::probe(&registration(host)?.gate())?;
             show(&format!(
-                "\nA sample event, `{}`, was denied:\n{}\n",
-                doctor::SAMPLE,
-                dim(&format!("  {}", reason.replace('\n', "\n  ")))
+                "Found {}, so nothing is guarded yet. Once you have one, run `agentegrity install`.\n",
+                no_host()
             ))?;
         }
+        if let Some((host, app)) = hosts.into_iter().chain(host::apps()).next().filter(|_| !self.target.dry_run) {
+            let reason = doctor::probe(host, &self.registration(app, folders)?.gate())?;
+            let indented = dim(&format!("  {}", reason.replace('\n', "\n  ")));
+            show(&format!("\nA sample event, `{}`, was denied:\n{indented}\n", doctor::SAMPLE))?;
+        }
         Ok(succeeded)
+    }
+
+    /// Pinning the folders keeps a repository's environment from choosing another store or config.
+    fn registration(&self, app: &App, folders: &Folders) -> Result<Registration> {
+        let pinned =
+            ["--data-dir".into(), machine::text(&folders.data), "--config-dir".into(), machine::text(&folders.config)];
+        // Managed hooks serve every user, so they cannot name one user's folders.
+        let more: &[String] = if self.target.scope == Scope::Managed { &[] } else { &pinned };
+        Ok(Registration::new(app, &machine::text(&std::env::current_exe()?), more)?)
+    }
+
+    fn announce(&self, host: &Host, app: &App, path: &Path, folders: &Folders) -> Result<()> {
+        let place = dim(&format!("({})", path.display()));
+        if let Some(trust) = app.setup.trust.as_ref().filter(|_| self.target.scope != Scope::Managed)
+            && !doctor::untrusted_events(app, path, folders)?.is_empty()
+        {
+            let (title, state) = (host.title, bad("registered, but not guarded yet"));
+            return show(&format!(
+                "{title}: {state} {place}\n  {title} skips a hook until you trust it. {}\n",
+                trust.how_to
+            ));
+        }
+        let state = match self.target.root {
+            Some(_) => dim(&format!("staged; each machine needs the binary at {}", std::env::current_exe()?.display())),
+            None => good("guarded from its next session on"),
+        };
+        show(&format!("{}: {state} {place}\n", host.title))
     }
 }
 
 impl Uninstall {
     pub fn run(self, folders: &Folders) -> Result<bool> {
         let mut succeeded = true;
-        for host in Host::CODING
-            .into_iter()
-            .filter(|host| self.target.host.is_empty() || self.target.hosts(folders).contains(host))
-        {
-            match self.target.apply(host, None, folders) {
+        let hosts = if self.target.host.is_empty() { host::apps().collect() } else { self.target.hosts(folders) };
+        for (host, app) in hosts {
+            match self.target.apply(app, None, folders) {
                 Err(error) => {
                     warn(&format!("{error:#}"));
                     succeeded = false;
@@ -221,7 +211,7 @@ impl Uninstall {
                 Ok((_, true)) if self.target.dry_run => {}
                 Ok((path, removed)) => show(&format!(
                     "{}: {} {}\n",
-                    host.title(),
+                    host.title,
                     if removed { "removed from" } else { "not registered in" },
                     path.display()
                 ))?,

@@ -7,7 +7,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstRootNode};
 use serde_json::{Value, json};
 
-use super::registration::{Handler, Registration};
+use crate::host::registration::{Handler, Registration};
 
 const BEGIN: &str = "# agentegrity: begin\n";
 const END: &str = "# agentegrity: end\n";
@@ -62,7 +62,7 @@ fn rewrite_json(text: &str, registration: Option<&Registration>) -> Result<Strin
             .filter_map(|group| Some((group.clone(), group.as_object()?.array_value("hooks")?)))
         {
             for (node, handler) in our_handlers(&handlers) {
-                // Codex trusts a hook by its position, so ours is updated where it stands.
+                // A host may trust a hook by its position, so ours is updated where it stands.
                 match wanted.remove(&name).map(|mut groups| groups.remove(0).hooks.remove(0)) {
                     Some(new) if new == handler => {}
                     Some(new) => drop(node.as_object().and_then(|old| old.replace_with(input(&json!(new))))),
@@ -115,7 +115,7 @@ fn input(value: &Value) -> CstInputValue {
     }
 }
 
-/// Codex's managed settings are TOML, in which ours are one marked block at the end.
+/// In managed settings that are TOML, ours are one marked block at the end.
 fn rewrite_toml(path: &Path, text: &str, registration: Option<&Registration>) -> Result<String> {
     read(path, text)?;
     let theirs = text

@@ -17,10 +17,11 @@ use serde::{Deserialize, Serialize};
 use super::{Batch, Destination, Parcel, stable_id};
 use crate::model::policy::Signal;
 use crate::model::score::Action;
-use crate::model::words::listed;
+use crate::model::words::Names;
 use crate::remote::http::Failure;
 use crate::render::entry::Entry;
 
+const HEALTH_EVENTS: Names = Names("overflow chain_break unrecorded repair");
 const SCORE_BOUNDS: &[f64] = &[0.25, 0.5, 0.7, 0.8, 0.9, 0.95];
 const LATENCY_BOUNDS: &[f64] = &[0.05, 0.1, 0.25, 1.0, 10.0, 100.0];
 
@@ -228,8 +229,7 @@ impl Totals {
             None if entry.action.stops() => {
                 Some(format!("enforcement.denials adapter={adapter} action={}", entry.action.name()))
             }
-            None => listed("overflow chain_break unrecorded repair", &entry.event)
-                .then(|| format!("health_events kind={}", entry.event)),
+            None => HEALTH_EVENTS.has(&entry.event).then(|| format!("health_events kind={}", entry.event)),
         };
         counter.into_iter().for_each(|series| *self.counters.entry(series).or_default() += 1);
         if let Some(scores) = &entry.scores {
