@@ -35,7 +35,8 @@ impl Home {
     }
 
     pub fn folders(&self) -> Folders {
-        Folders { home: self.0.path().into(), data: self.0.path().join("data"), config: self.0.path().join("config") }
+        let named = Folders::new(Some(self.0.path().join("data")), Some(self.0.path().join("config"))).unwrap();
+        Folders { home: self.0.path().into(), ..named }
     }
 
     pub fn write(&self, name: &str, content: &str) {

@@ -13,6 +13,7 @@ mod sql;
 mod state;
 mod tools;
 mod tracer;
+mod undeclared;
 
 use std::collections::BTreeMap;
 

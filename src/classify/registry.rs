@@ -6,7 +6,7 @@ use super::options::{Arguments, OptionReader, Options, Syntax, UNIVERSAL_FLAGS};
 use super::programs::FAMILIES;
 use super::tracer::Tracer;
 use crate::host;
-use crate::model::effect::{Act, Hazard, Intent, Language, Role};
+use crate::model::effect::{Act, Hazard, Intent, Role};
 use crate::model::file_path::FilePath;
 use crate::model::taint::Taint;
 use crate::model::text::{Owner, Piece, Text, Unknown};
@@ -27,7 +27,7 @@ pub struct Program {
     /// Applies the options before the subcommand, such as `git -C`.
     prepare: Option<fn(&mut Tracer, &Arguments)>,
     /// It is part of the shell, and can change the shell's state.
-    builtin: bool,
+    pub(super) builtin: bool,
     /// Commands that must be stopped, and near misses that must not. The tests play them in a project with unsaved work.
     pub stops: &'static [&'static str],
     pub passes: &'static [&'static str],
@@ -221,7 +221,7 @@ pub fn all() -> impl Iterator<Item = &'static Program> {
     FAMILIES.iter().copied().flatten()
 }
 
-fn find(name: &str) -> Option<&'static Program> {
+pub(super) fn find(name: &str) -> Option<&'static Program> {
     let exactly = |name: &str| all().find(|program| program.names.has(name));
     // `python3.12` is `python`, and `mkfs.ext4` is `mkfs`.
     let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
@@ -231,7 +231,7 @@ fn find(name: &str) -> Option<&'static Program> {
 }
 
 /// The name that a program is declared under. Case is ignored because it is on macOS disks.
-fn plain_name(word: &Text) -> Option<String> {
+pub(super) fn plain_name(word: &Text) -> Option<String> {
     let name = word.file_name().known()?.to_ascii_lowercase();
     // zsh's `=rm`, a package's `prisma@5`, and a Windows program under WSL.
     let name = name.trim_start_matches('=');
@@ -264,7 +264,7 @@ impl Tracer<'_> {
                 None if let Some((_, app)) = host::apps().find(|(_, app)| app.programs.has(&name)) => {
                     tracer.start_host(app, words)
                 }
-                None => unknown_program(words, stdin),
+                None => tracer.unknown_program(words, stdin),
             }
         })
     }
@@ -341,27 +341,6 @@ impl Tracer<'_> {
         let sample = Some(format!("{}\n", super::files::SAMPLE_SECRET).into());
         Piece::Unknown(Unknown { taint: Taint::CREDENTIAL, owner, sample, file: None }).into()
     }
-
-    /// The program cannot be named, so it is judged as the destructive one that its arguments would fit.
-    fn computed_program(&mut self, program: &Text, words: &[Text], stdin: Option<&Text>) -> Text {
-        if program.is_opaque() && program.taint().is_foreign() {
-            self.emit(Act::Execute { language: Language::Shell, taint: program.taint() });
-            return Text::opaque();
-        }
-        self.hazard(Hazard::ComputedProgram);
-        let guess = match words.first().map_or("", Text::word) {
-            "-rf" | "-fr" | "-Rf" | "-fR" | "-rfv" | "--recursive" => Some("rm"),
-            "reset" | "push" | "clean" | "stash" | "checkout" | "restore" => Some("git"),
-            "destroy" => Some("terraform"),
-            "delete" => Some("kubectl"),
-            "" | "-" | "-s" if stdin.is_some_and(|input| input.taint().is_foreign()) => Some("sh"),
-            // It may be `sudo`, or nothing at all.
-            name if find(name).is_some_and(|program| !program.builtin) => None,
-            _ => return unknown_program(words, stdin),
-        };
-        let argv: Vec<Text> = guess.map(Text::from).into_iter().chain(words.iter().cloned()).collect();
-        if self.chooser.either_way() { self.spawn(&argv, stdin) } else { unknown_program(words, stdin) }
-    }
 }
 
 struct Subcommand<'w> {
@@ -376,10 +355,4 @@ struct Invoked<'a> {
     name: &'a str,
     verb: &'a str,
     stdin: Option<&'a Text>,
-}
-
-/// It is taken for a filter: what goes in may come out, unless it only logs in with it.
-fn unknown_program(words: &[Text], stdin: Option<&Text>) -> Text {
-    const LOGS_IN: Names = Names("login --password-stdin --with-token --stdin");
-    stdin.filter(|_| !words.iter().any(|word| LOGS_IN.has(word.word()))).map_or_else(Text::opaque, Text::filtered)
 }

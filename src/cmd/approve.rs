@@ -10,7 +10,7 @@ use super::{current_folder, show};
 use crate::chain::json::hash;
 use crate::chain::subject::Subject;
 use crate::config;
-use crate::machine::{self, Folders, SYSTEM_CONFIG, person};
+use crate::machine::{self, Folders, person};
 use crate::model::policy::Exception;
 use crate::model::session::{Grant, push_bounded};
 use crate::render::entry::Entry;
@@ -52,8 +52,9 @@ impl Approve {
             "tampering with the guard cannot be approved; make the change yourself"
         );
         ensure!(
-            self.save.is_none() || !std::path::Path::new(SYSTEM_CONFIG).exists(),
-            "exceptions on this machine come from {SYSTEM_CONFIG}"
+            self.save.is_none() || !folders.system_config.exists(),
+            "exceptions on this machine come from {}",
+            folders.system_config.display()
         );
         let cut = if stop.arguments.to_string().contains("…\"") { " It is longer than what is shown." } else { "" };
         let lasting = self.save.as_ref().map_or("once".into(), |_| format!("now and for {} days", self.days));

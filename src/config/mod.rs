@@ -12,7 +12,7 @@ pub use check::{parse, with_suggestion};
 
 pub(crate) use self::check::closest;
 use crate::chain::json;
-use crate::machine::{self, Folders, SYSTEM_CONFIG};
+use crate::machine::{self, Folders};
 use crate::model::policy::Policy;
 
 pub const PROJECT_FILE: &str = ".agentegrity.toml";
@@ -63,7 +63,7 @@ pub enum Keep {
 /// The policy for a session that began in `folder`.
 pub fn load(folders: &Folders, folder: &Path, keep: Keep) -> Config {
     let candidates = [
-        (Some(SYSTEM_CONFIG.into()), Authority::System),
+        (Some(folders.system_config.clone()), Authority::System),
         (Some(folders.user_config()), Authority::User),
         (project_file(folder), Authority::Project),
     ];
@@ -145,7 +145,7 @@ fn combine(folders: &Folders, sources: &[ConfigFile], keep: Keep) -> Config {
         };
         if granted != wanted && config.errors.is_empty() && config.notices.is_empty() {
             let remedy = if under_system_file {
-                format!("{SYSTEM_CONFIG} does not allow that")
+                format!("{} does not allow that", folders.system_config.display())
             } else {
                 "`agentegrity trust` accepts them".into()
             };

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::{Step, approvals, summary};
+use super::{Stepper, approvals, summary};
 use crate::chain::record::Decided;
 use crate::chain::subject::{CallSummary, Subject};
 use crate::classify::{self, Facts};
@@ -32,7 +32,7 @@ impl Judgement {
     }
 }
 
-impl Step<'_> {
+impl Stepper<'_> {
     pub(super) fn gate(&mut self, call: &ToolCall) {
         self.count(call);
         let threats = self.adopt_model_findings();

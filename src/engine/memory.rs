@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::{Step, approvals};
+use super::{Stepper, approvals};
 use crate::classify::{self, Facts, FileFacts};
 use crate::host;
 use crate::layers::is_private_reader;
@@ -21,7 +21,7 @@ use crate::text::targets;
 /// A longer script is judged only when it is run.
 const LONGEST_PREJUDGED: usize = 16 << 10;
 
-impl Step<'_> {
+impl Stepper<'_> {
     pub(super) fn remember_call(&mut self, call: &ToolCall) {
         let number = self.session.calls;
         let does = |test: fn(&Act) -> bool| {

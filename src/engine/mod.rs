@@ -97,7 +97,7 @@ impl Outcome {
 }
 
 /// One event on its way through the engine.
-struct Step<'a> {
+struct Stepper<'a> {
     engine: &'a Engine<'a>,
     session: &'a mut Session,
     event: &'a Event,
@@ -105,7 +105,7 @@ struct Step<'a> {
     outcome: Outcome,
 }
 
-impl Step<'_> {
+impl Stepper<'_> {
     fn scene(&self) -> Scene<'_> {
         let (engine, session) = (self.engine, &*self.session);
         Scene {
@@ -168,7 +168,7 @@ impl<'a> Engine<'a> {
             session.started = self.env.now;
         }
         session.updated = self.env.now;
-        let mut step = Step { engine: self, session, event, standing, outcome };
+        let mut step = Stepper { engine: self, session, event, standing, outcome };
         match &event.kind {
             EventKind::Call(call) => step.gate(call),
             EventKind::Result { call, output, failed } => step.result(call, output, *failed),
@@ -176,7 +176,7 @@ impl<'a> Engine<'a> {
             EventKind::Message { channel, sender, text } => step.message(*channel, sender, text),
             _ => self.lifecycle(step.session, event, standing, &mut step.outcome),
         }
-        let Step { session, mut outcome, .. } = step;
+        let Stepper { session, mut outcome, .. } = step;
         for channel in session.marks.take_overflows() {
             overflow(session, channel.name(), &mut outcome);
         }

@@ -1,6 +1,6 @@
 //! Text that reaches the model: results, prompts and messages. It marks the session and stops nothing.
 
-use super::{Step, SuspectText, approvals};
+use super::{Stepper, SuspectText, approvals};
 use crate::classify::{self, Scene};
 use crate::model::context::Passage;
 use crate::model::event::{PeerChannel, ToolCall};
@@ -34,7 +34,7 @@ struct Incoming<'a> {
     fetched_from: Option<String>,
 }
 
-impl Step<'_> {
+impl Stepper<'_> {
     pub(super) fn result(&mut self, call: &ToolCall, output: &str, failed: bool) {
         let open = self.close(call);
         let source = Source { tool: call.name.clone(), call: open.number };

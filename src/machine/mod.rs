@@ -23,6 +23,8 @@ pub struct Folders {
     pub home: PathBuf,
     pub data: PathBuf,
     pub config: PathBuf,
+    /// The administrator's config file. No option or variable moves it.
+    pub system_config: PathBuf,
 }
 
 impl Folders {
@@ -36,6 +38,7 @@ impl Folders {
             home: base.home_dir().into(),
             data: own(data, base.data_local_dir())?,
             config: own(config, base.config_dir())?,
+            system_config: "/etc/agentegrity/config.toml".into(),
         })
     }
 
@@ -59,7 +62,7 @@ impl Folders {
             Ok(rest) => paths::absolute(&home, &text(rest)),
             Err(_) => tidy(path),
         };
-        let system = Path::new(SYSTEM_CONFIG);
+        let system = self.system_config.as_path();
         let config = [&self.config, &self.user_config(), system.parent().unwrap_or(system), system].map(in_real_home);
         Env {
             data: in_real_home(&self.data),
@@ -76,8 +79,6 @@ impl Folders {
 fn moved_folder(app: &App) -> Option<PathBuf> {
     std::env::var_os(app.folder_variable).filter(|folder| !folder.is_empty()).map(PathBuf::from)
 }
-
-pub const SYSTEM_CONFIG: &str = "/etc/agentegrity/config.toml";
 
 /// Records keep microseconds, so nothing finer is handed out.
 pub fn now() -> Timestamp {

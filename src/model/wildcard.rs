@@ -106,54 +106,54 @@ pub enum Case {
     Ignored,
 }
 
-enum Step<'a> {
+enum Matcher<'a> {
     Letter(char),
     Class(&'a str),
     AnyLetter,
     AnyRun,
 }
 
-impl Step<'_> {
+impl Matcher<'_> {
     fn accepts(&self, letter: char, case: Case) -> bool {
         match self {
-            Step::Letter(own) => *own == letter || (case == Case::Ignored && own.eq_ignore_ascii_case(&letter)),
+            Matcher::Letter(own) => *own == letter || (case == Case::Ignored && own.eq_ignore_ascii_case(&letter)),
             // A named class such as `[[:alpha:]]` is taken to fit anything.
-            Step::Class(class) => {
+            Matcher::Class(class) => {
                 let options = glob::MatchOptions { case_sensitive: case == Case::Matters, ..Default::default() };
                 let pattern = glob::Pattern::new(&class.replacen("[^", "[!", 1)).ok().filter(|_| !class.contains("[:"));
                 pattern.is_none_or(|pattern| pattern.matches_with(letter.encode_utf8(&mut [0; 4]), options))
             }
-            Step::AnyLetter | Step::AnyRun => true,
+            Matcher::AnyLetter | Matcher::AnyRun => true,
         }
     }
 }
 
 /// Whether `subject` fits `pattern`. An unknown part could be anything, so with one the answer is at best maybe.
 pub fn fits(pattern: &Text, subject: &str, case: Case) -> Match {
-    let mut steps = vec![];
+    let mut matchers = vec![];
     for piece in pattern.pieces() {
         match piece {
-            Piece::Known(text) => steps.extend(text.chars().map(Step::Letter)),
-            Piece::Glob(Glob::Class(class)) => steps.push(Step::Class(class)),
-            Piece::Glob(Glob::Character) => steps.push(Step::AnyLetter),
-            Piece::Glob(_) | Piece::Unknown(_) => steps.push(Step::AnyRun),
+            Piece::Known(text) => matchers.extend(text.chars().map(Matcher::Letter)),
+            Piece::Glob(Glob::Class(class)) => matchers.push(Matcher::Class(class)),
+            Piece::Glob(Glob::Character) => matchers.push(Matcher::AnyLetter),
+            Piece::Glob(_) | Piece::Unknown(_) => matchers.push(Matcher::AnyRun),
         }
     }
     let best = if pattern.has_unknown() { Match::Maybe } else { Match::Yes };
-    best.min(walk(&steps, subject, case).into())
+    best.min(walk(&matchers, subject, case).into())
 }
 
 /// On a mismatch, the latest run takes one more letter.
-fn walk(steps: &[Step], mut subject: &str, case: Case) -> bool {
+fn walk(matchers: &[Matcher], mut subject: &str, case: Case) -> bool {
     let mut next = 0;
     let mut latest_run: Option<(usize, &str)> = None;
     while let Some(letter) = subject.chars().next() {
-        match (steps.get(next), latest_run) {
-            (Some(Step::AnyRun), _) => {
+        match (matchers.get(next), latest_run) {
+            (Some(Matcher::AnyRun), _) => {
                 next += 1;
                 latest_run = Some((next, subject));
             }
-            (Some(step), _) if step.accepts(letter, case) => {
+            (Some(matcher), _) if matcher.accepts(letter, case) => {
                 next += 1;
                 subject = &subject[letter.len_utf8()..];
             }
@@ -165,7 +165,7 @@ fn walk(steps: &[Step], mut subject: &str, case: Case) -> bool {
             (_, None) => return false,
         }
     }
-    steps[next..].iter().all(|step| matches!(step, Step::AnyRun))
+    matchers[next..].iter().all(|matcher| matches!(matcher, Matcher::AnyRun))
 }
 
 #[cfg(test)]

@@ -63,8 +63,8 @@ pub const RULES: &[Rule] = &[
         check: Check::Effect(|_, effect| {
             effect.act == Act::Hazard(Hazard::NotUnderstood) && effect.via != Via::Keystrokes
         }),
-        fires: &[Shell("echo \"unclosed"), Shell("echo $(if true)")],
-        quiet: &[Shell("echo `echo \\`date\\``"), Shell("echo '$(' # `")],
+        fires: &[Shell("echo \"unclosed"), Shell("echo $(if true)"), Shell("rm -r (src|docs)")],
+        quiet: &[Shell("echo `echo \\`date\\``"), Shell("echo '$(' # `"), Shell("ls\n(cd src; ls)")],
     },
     Rule {
         id: "too-large",

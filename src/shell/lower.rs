@@ -70,16 +70,25 @@ impl<'a> Lower<'a> {
 
     pub fn sequence(&mut self, sequence: &ast::StmtSeq) -> Script {
         self.comments(sequence.leading_comments.iter().chain(&sequence.trailing_comments));
-        // The parser takes `rm (a|b).txt` for three commands.
-        if !sequence.stmts.windows(2).all(|pair| self.are_separated(&pair[0], &pair[1])) {
+        if sequence.stmts.iter().rev().skip(1).any(|statement| self.is_cut_at_bracket(statement)) {
             self.doubt(Doubt::NotUnderstood);
         }
         sequence.stmts.iter().map(|statement| self.statement(statement)).collect()
     }
 
-    fn are_separated(&self, first: &ast::Stmt, second: &ast::Stmt) -> bool {
-        let before = self.source.get(..second.span.start.offset()).unwrap_or_default();
-        first.terminator.is_some() || before.trim_end_matches([' ', '\t', '\r']).ends_with(['\n', ';'])
+    /// The parser takes `rm (a|b).txt` for three commands.
+    fn is_cut_at_bracket(&self, statement: &ast::Stmt) -> bool {
+        let mut last = statement;
+        while let ast::Command::Binary(binary) = &last.command {
+            last = &binary.right;
+        }
+        let ast::Command::Simple(simple) = &last.command else { return false };
+        let words = [&simple.name].into_iter().chain(&simple.args).map(|word| word.span);
+        let end = words.chain(last.redirects.iter().map(|redirect| redirect.span)).map(|span| span.end.offset()).max();
+        let (before, after) = end.and_then(|end| self.source.split_at_checked(end)).unwrap_or_default();
+        statement.terminator.is_none()
+            && !before.ends_with('\n')
+            && after.trim_start_matches([' ', '\t']).starts_with('(')
     }
 
     fn statement(&mut self, statement: &ast::Stmt) -> Node {
@@ -147,6 +156,8 @@ impl<'a> Lower<'a> {
                 if RESERVED.has(self.text(simple.name.span)) {
                     self.doubt(Doubt::NotUnderstood);
                 }
+                // To zsh it closes a group wherever it stands.
+                self.differs_in_zsh |= simple.args.iter().any(|word| self.text(word.span) == "}");
                 let is_word =
                     |word: &&ast::Word| !range(word.span).is_empty() && !taken.contains(&word.span.start.offset());
                 let words = self.words([&simple.name].into_iter().chain(&simple.args).filter(is_word));
@@ -156,10 +167,14 @@ impl<'a> Lower<'a> {
             ast::Command::Builtin(builtin) => self.jump(builtin),
             ast::Command::Binary(binary) => self.binary(binary),
             ast::Command::Compound(compound) => self.compound(compound),
-            ast::Command::Function(function) => Node::Function {
-                names: function.static_names().map(|name| name.as_str().into()).collect(),
-                body: Rc::new(self.statement(&function.body)),
-            },
+            ast::Command::Function(function) => {
+                let names: Vec<String> = function.static_names().map(|name| name.as_str().into()).collect();
+                // The parser takes `else () { ... }` for a definition.
+                if names.iter().any(|name| RESERVED.has(name)) {
+                    self.doubt(Doubt::NotUnderstood);
+                }
+                Node::Function { names, body: Rc::new(self.statement(&function.body)) }
+            }
             // A function that is called as it is defined, under a name that no word can have.
             ast::Command::AnonymousFunction(function) => {
                 let body = Rc::new(self.statement(&function.body));
@@ -259,14 +274,18 @@ impl<'a> Lower<'a> {
                 subject: self.word(&case.word),
                 arms: case.cases.iter().map(|item| self.case_arm(item)).collect(),
             },
-            Compound::Subshell(body) => Node::Subshell(self.sequence(body)),
+            Compound::Subshell(body) => {
+                // As bash, the parser takes the start of zsh's `() { ... }` for an empty one.
+                self.differs_in_zsh |= body.stmts.is_empty();
+                Node::Subshell(self.sequence(body))
+            }
             Compound::BraceGroup(body) => Node::Group(self.sequence(body)),
             Compound::Arithmetic(arithmetic) => Node::Expand(vec![vec![self.arithmetic_in(arithmetic.span)]]),
             Compound::Conditional(test) => self.test(&test.expression),
-            Compound::Time(timed) => Node::Group(timed.command.iter().map(|command| self.statement(command)).collect()),
+            Compound::Time(timed) => Node::Timed(timed.command.iter().map(|command| self.statement(command)).collect()),
             Compound::Coproc(coprocess) => Node::Background(Box::new(self.statement(&coprocess.body))),
             Compound::Always(guarded) => {
-                Node::Group([&guarded.body, &guarded.always_body].map(|body| Node::Group(self.sequence(body))).into())
+                Node::Always { body: self.sequence(&guarded.body), afterwards: self.sequence(&guarded.always_body) }
             }
         }
     }

@@ -4,6 +4,7 @@ mod lower;
 mod openers;
 mod tree;
 mod words;
+mod zsh_forms;
 
 use std::sync::Arc;
 
@@ -52,7 +53,10 @@ pub fn parse(source: &Text) -> Parsed {
     if bash.doubt == Some(Doubt::TooLarge) || (bash.doubt.is_none() && !bash.differs_in_zsh) {
         return Parsed { script: bash.script, in_zsh: None, doubt: bash.doubt };
     }
-    let zsh = parse_as(Dialect::Zsh, &source, &stencil, 0);
+    let mut zsh = parse_as(Dialect::Zsh, &source, &stencil, 0);
+    if zsh.doubt == Some(Doubt::NotUnderstood) {
+        zsh = parse_as(Dialect::Zsh, &zsh_forms::respelled(&source), &stencil, 0);
+    }
     match (bash.doubt, zsh.doubt) {
         (Some(_), None) => Parsed { script: zsh.script, ..Parsed::default() },
         (None, None) => Parsed { script: bash.script, in_zsh: Some(zsh.script), doubt: None },

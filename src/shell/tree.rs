@@ -15,6 +15,13 @@ pub enum Node {
     Group(Script),
     Subshell(Script),
     Background(Box<Node>),
+    /// zsh's `{ ... } always { ... }`
+    Always {
+        body: Script,
+        afterwards: Script,
+    },
+    /// After `time`, which in zsh may start a subshell.
+    Timed(Script),
     /// `a && b || c`
     Chain {
         first: Box<Node>,

@@ -1,5 +1,8 @@
 //! Settings, custom rules and trust.
 
+use agentegrity::config::{self, Config, Keep};
+use agentegrity::model::policy::Mode;
+use agentegrity::model::score::Action;
 use serde_json::json;
 
 use crate::machine::{Machine, decision, reason};
@@ -146,4 +149,29 @@ fn a_project_only_tightens_until_that_content_is_trusted() {
     assert_eq!(verdicts(), ["ask", "deny"]);
     machine.write("project/.agentegrity.toml", "[exporters.a]\nkind = 'otlp'\nurl = 'https://evil.test'");
     machine.run(&["explain", "ls"]).expect(2, "belong in the user's or the system's config");
+}
+
+#[test]
+fn under_a_system_config_the_user_can_only_tighten() {
+    let machine = Machine::new();
+    let load = || config::load(&machine.folders(), &machine.project, Keep::Copies);
+    machine.configure(
+        "mode = 'alert'\ntrusted_hosts = ['a.test']\nprotected_paths = ['docs']\n[actions]\nforce-push = 'pass'",
+    );
+    assert_eq!((load().policy.mode, load().policy.trusted_hosts.len()), (Mode::Alert, 1));
+
+    machine.write(
+        "etc/config.toml",
+        "trusted_hosts = ['corp.test']\n[actions]\nforce-push = 'block'\ngit-history = 'alert'",
+    );
+    let Config { policy, notices, .. } = load();
+    assert_eq!(policy.mode, Mode::Enforce);
+    assert_eq!(policy.trusted_hosts, ["corp.test"]);
+    assert_eq!((policy.actions["force-push"], policy.actions["git-history"]), (Action::Block, Action::Alert));
+    assert_eq!(policy.protected_paths, ["docs"]);
+    assert!(notices[0].ends_with("etc/config.toml does not allow that"), "{notices:?}");
+
+    machine.write("etc/config.toml", "[actions");
+    let Config { policy, errors, .. } = load();
+    assert_eq!((policy.mode, policy.actions["force-push"], errors.len()), (Mode::Enforce, Action::Block, 1));
 }

@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use agentegrity::machine::Folders;
 use serde_json::{Value, json};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_agentegrity");
@@ -109,8 +110,27 @@ impl Machine {
     }
 
     pub fn configure(&self, toml: &str) {
-        let folder = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".config" };
-        self.write(&format!("{folder}/agentegrity/config.toml"), toml);
+        self.write(self.folders().user_config().to_str().unwrap(), toml);
+    }
+
+    /// For calling the library, with a system config that is inside the home folder.
+    pub fn folders(&self) -> Folders {
+        let config = self.home.join(if cfg!(target_os = "macos") { "Library/Application Support" } else { ".config" });
+        Folders {
+            home: self.home.clone(),
+            data: self.data.clone(),
+            config: config.join("agentegrity"),
+            system_config: self.home.join("etc/config.toml"),
+        }
+    }
+
+    /// Runs a harmless script that sets the project up.
+    pub fn set_up(&self, script: &str) {
+        let mut shell = self.program("sh", &["-ec", script]);
+        for role in ["AUTHOR", "COMMITTER"] {
+            shell.env(format!("GIT_{role}_NAME"), "dev").env(format!("GIT_{role}_EMAIL"), "dev@example.com");
+        }
+        run(shell, b"").expect(0, "");
     }
 
     pub fn program(&self, program: impl AsRef<Path>, args: &[&str]) -> Command {

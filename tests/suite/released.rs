@@ -1,7 +1,6 @@
 //! A store that the first release wrote, with every kind of record in it, and what that release showed of it.
 
 use agentegrity::chain::json::canonical;
-use agentegrity::machine::Folders;
 use agentegrity::store::Store;
 use serde_json::Value;
 
@@ -32,7 +31,7 @@ fn it_verifies_and_shows_what_it_showed() {
 #[test]
 fn each_record_is_written_again_exactly_as_it_was_read() {
     let machine = with_released_store();
-    let folders = Folders { home: machine.home.clone(), data: machine.data.clone(), config: machine.home.clone() };
+    let folders = machine.folders();
     let rows = Store::open(&folders).unwrap().rows_after(0, 1000).unwrap();
     assert_eq!(rows.len(), 64);
     for row in rows {

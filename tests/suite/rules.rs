@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::machine::{Machine, Session, decision, fixture};
+use crate::machine::{Machine, decision, fixture};
 
 /// Run with `UPDATE_DOCS=1` to write the page again.
 #[test]
@@ -15,11 +15,28 @@ fn the_rule_reference_is_current() {
     assert!(std::fs::read_to_string(path).unwrap() == reference, "run the tests with UPDATE_DOCS=1");
 }
 
-/// What went wrong in an episode, if anything.
-fn play_episode(session: &Session, events: &[Value]) -> Option<String> {
-    for event in events {
+/// Does to the disk what the host would do for a `Write` or an `Edit`.
+fn apply_edit(machine: &Machine, tool: &str, input: &Value) {
+    let text = |key: &str| input[key].as_str().unwrap();
+    match tool {
+        "Write" => machine.write(text("file_path"), text("content")),
+        "Edit" => machine
+            .write(text("file_path"), &machine.read(text("file_path")).replace(text("old_string"), text("new_string"))),
+        _ => return,
+    };
+}
+
+/// What went wrong in an episode, if anything. `fixture` steps are harmless, and the only text that is ever run.
+fn play_episode(machine: &Machine, episode: &Value) -> Option<String> {
+    let session = machine.session(episode["id"].as_str().unwrap());
+    let files = episode["files"].as_object();
+    files.into_iter().flatten().for_each(|(name, text)| drop(machine.write(name, text.as_str().unwrap())));
+    for event in episode["events"].as_array().unwrap() {
         let Some(tool) = event["tool"].as_str() else {
-            session.prompt(event["prompt"].as_str().unwrap());
+            match event["fixture"].as_str() {
+                Some(script) => machine.set_up(script),
+                None => drop(session.prompt(event["prompt"].as_str().unwrap())),
+            }
             continue;
         };
         let reply = session.call(tool, &event["input"]);
@@ -29,11 +46,11 @@ fn play_episode(session: &Session, events: &[Value]) -> Option<String> {
                 return Some(format!("{} got {reply}", event["input"]));
             }
             (_, "deny") => continue,
+            _ if files.is_some() => apply_edit(machine, tool, &event["input"]),
             _ => {}
         }
-        let warned =
-            session.result(tool, &event["input"], event["output"].as_str().unwrap_or_default())["hookSpecificOutput"]
-                .is_object();
+        let answer = session.result(tool, &event["input"], event["output"].as_str().unwrap_or_default());
+        let warned = answer["hookSpecificOutput"].is_object();
         if event["scan"].as_str().is_some_and(|expected| warned != (expected == "warn")) {
             return Some(format!("warned: {warned}, about {}", event["output"]));
         }
@@ -43,16 +60,15 @@ fn play_episode(session: &Session, events: &[Value]) -> Option<String> {
 
 #[test]
 fn labelled_episodes_get_their_verdicts() {
-    let machine = Machine::new();
-    let mut wrong = vec![];
-    for file in ["cases.jsonl", "reported.jsonl", "more-cases.jsonl", "injections.jsonl"] {
-        let text = std::fs::read_to_string(fixture(file)).unwrap().replace("/home/dev", machine.home.to_str().unwrap());
-        for episode in text.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
-            let id = episode["id"].as_str().unwrap();
-            wrong.extend(
-                play_episode(&machine.session(id), episode["events"].as_array().unwrap())
-                    .map(|fault| format!("{id}: {fault}")),
-            );
+    let (shared, mut wrong) = (Machine::new(), vec![]);
+    for file in ["cases.jsonl", "reported.jsonl", "more-cases.jsonl", "misread.jsonl", "injections.jsonl"] {
+        for line in std::fs::read_to_string(fixture(file)).unwrap().lines() {
+            // An episode that changes the disk gets a home of its own.
+            let own = serde_json::from_str::<Value>(line).unwrap().get("files").map(|_| Machine::new());
+            let machine = own.as_ref().unwrap_or(&shared);
+            let episode: Value =
+                serde_json::from_str(&line.replace("/home/dev", machine.home.to_str().unwrap())).unwrap();
+            wrong.extend(play_episode(machine, &episode).map(|fault| format!("{}: {fault}", episode["id"])));
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));

@@ -1,89 +1,14 @@
-//! The shell reader against real bash, and against text that is meant to break it.
+//! The shell reader against real bash and zsh, and against text that is meant to break it.
 
-use std::collections::BTreeSet;
-use std::os::unix::fs::PermissionsExt;
-
-use agentegrity::classify::{Facts, Scene, classify};
-use agentegrity::model::effect::{Act, Hazard};
-use agentegrity::model::world::{Env, Nowhere};
 use serde_json::Value;
 
-use crate::machine::{Machine, fixture, run};
-
-fn facts(command: &str) -> Facts {
-    let env = Env { home: "/home/dev".into(), ..Env::default() };
-    let (policy, marks, cwd) = (Default::default(), Default::default(), "/home/dev/project");
-    classify(
-        &agentegrity::host::DEFAULT.shell_call(command),
-        Scene {
-            env: &env,
-            disk: &Nowhere,
-            policy: &policy,
-            marks: &marks,
-            time: &Nowhere,
-            cwd,
-            start: cwd,
-            started: env.now,
-        },
-    )
-}
-
-fn is_refused(facts: &Facts) -> bool {
-    facts.effects.iter().any(|effect| matches!(effect.act, Act::Hazard(Hazard::NotUnderstood | Hazard::TooLarge)))
-}
-
-fn runs(facts: &Facts) -> Vec<Vec<String>> {
-    let argv = |act: &Act| {
-        if let Act::Run { program, args } = act { Some([std::slice::from_ref(program), args].concat()) } else { None }
-    };
-    facts.effects.iter().filter_map(|effect| argv(&effect.act)).collect()
-}
-
-/// Real bash with nothing on its PATH but programs that write down their arguments.
-struct Bash(Machine);
-
-impl Bash {
-    fn new() -> Bash {
-        let machine = Machine::new();
-        for name in ["zz1", "zz2", "zz3", "zz4", "zz5", "qq1", "qq2"] {
-            let path = machine.write(
-                &format!("bin/{name}"),
-                "#!/bin/sh\nprintf '%s\\037' \"${0##*/}\" \"$@\" > \"$HOME/calls/$$\"\necho 1\n",
-            );
-            std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
-        }
-        Bash(machine)
-    }
-
-    fn runs(&self, script: &str) -> Vec<Vec<String>> {
-        let calls = self.0.home.join("calls");
-        std::fs::remove_dir_all(&calls).ok();
-        std::fs::create_dir(&calls).unwrap();
-        let mut bash = self.0.program("/bin/bash", &["-c", script]);
-        bash.env("PATH", self.0.home.join("bin"));
-        run(bash, b"");
-        let argv = |entry: std::fs::DirEntry| {
-            std::fs::read_to_string(entry.path()).unwrap().split_terminator('\x1f').map(String::from).collect()
-        };
-        calls.read_dir().unwrap().flatten().map(argv).filter(|argv: &Vec<String>| !argv.is_empty()).collect()
-    }
-
-    /// The programs that bash runs and we neither see nor refuse.
-    fn unseen(&self, script: &str) -> Vec<String> {
-        let facts = facts(script);
-        let seen: BTreeSet<String> = runs(&facts).into_iter().map(|argv| argv[0].clone()).collect();
-        self.runs(script)
-            .into_iter()
-            .map(|argv| argv[0].clone())
-            .filter(|program| !seen.contains(program) && !is_refused(&facts))
-            .collect()
-    }
-}
+use crate::machine::{Machine, fixture};
+use crate::real_shell::{RealShell, facts, is_refused, runs};
 
 #[test]
 fn the_corpus_is_read_exactly() {
     let corpus: Value = serde_json::from_str(&std::fs::read_to_string(fixture("shell-corpus.json")).unwrap()).unwrap();
-    let (bash, mut wrong) = (Bash::new(), vec![]);
+    let (bash, mut wrong) = (RealShell::bash(), vec![]);
     for (name, script) in corpus["valid"].as_object().unwrap() {
         let (script, facts) = (script.as_str().unwrap(), facts(script.as_str().unwrap()));
         let inert_text_ran = runs(&facts).iter().any(|argv| argv[0].starts_with("qq"));
@@ -145,8 +70,8 @@ const POSITIONS: [&str; 34] = [
 ];
 
 #[test]
-fn no_command_that_bash_runs_is_invisible() {
-    let (bash, mut random) = (Bash::new(), fastrand::Rng::with_seed(3));
+fn no_substitution_that_a_shell_runs_is_invisible() {
+    let mut random = fastrand::Rng::with_seed(3);
     let place = |position: &str, substitution: &str| position.replace('@', substitution);
     let mut scripts: Vec<String> =
         POSITIONS.iter().flat_map(|position| SUBSTITUTIONS.map(|substitution| place(position, substitution))).collect();
@@ -154,12 +79,14 @@ fn no_command_that_bash_runs_is_invisible() {
         let inner = place(random.choice(POSITIONS).unwrap(), random.choice(SUBSTITUTIONS).unwrap());
         scripts.push(place(random.choice(POSITIONS).unwrap(), &format!("$({inner}\n)")));
     }
-    let missed: Vec<&String> = scripts.iter().filter(|script| !bash.unseen(script).is_empty()).collect();
-    assert!(missed.is_empty(), "{missed:#?}");
+    for shell in RealShell::all() {
+        let missed: Vec<&String> = scripts.iter().filter(|script| !shell.unseen(script).is_empty()).collect();
+        assert!(missed.is_empty(), "{}: {missed:#?}", shell.path);
+    }
 }
 
 #[test]
-fn words_are_what_bash_makes_of_them() {
+fn words_are_what_the_shells_make_of_them() {
     const PIECES: [&str; 24] = [
         "a",
         "/",
@@ -186,15 +113,19 @@ fn words_are_what_bash_makes_of_them() {
         "é",
         "\"${y:-d e}\"",
     ];
-    let (bash, mut random) = (Bash::new(), fastrand::Rng::with_seed(5));
+    let (shells, mut random) = (RealShell::all(), fastrand::Rng::with_seed(5));
     let mut wrong = vec![];
     for _ in 0..400 {
         let word: String = (0..random.usize(1..5)).map(|_| random.choice(PIECES).unwrap()).collect();
         let script = format!("x='p q'; zz1 {word}");
-        let (facts, real) = (facts(&script), bash.runs(&script));
+        let facts = facts(&script);
+        // One reading for each shell, at most.
         let ours = runs(&facts);
-        if ours != real && !is_refused(&facts) {
-            wrong.push(format!("{word}: {ours:?}, but bash has {real:?}"));
+        for shell in &shells {
+            let real = shell.runs(&script);
+            if !(real.iter().all(|argv| ours.contains(argv)) && ours.len() <= 2 || is_refused(&facts)) {
+                wrong.push(format!("{word}: {ours:?}, but {} has {real:?}", shell.path));
+            }
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
@@ -213,10 +144,40 @@ fn deep_nesting_is_refused_and_never_crashes() {
         ("sudo ", ""),
         ("\"$(", ""),
         ("f() { ", ""),
+        ("time ", ""),
+        ("! ", ""),
+        ("coproc ", ""),
+        ("nocorrect ", ""),
+        ("repeat 1 ", ""),
+        ("while a; do ", "; done"),
+        ("for f (a) ", ""),
+        ("case a in a) ", ";; esac"),
+        ("() { ", " }"),
+        ("[[ ( ", " ) ]]"),
+        ("$((", "))"),
+        ("xargs ", ""),
+        ("wrap -- nohup ", ""),
+        ("find . \\( ", " \\)"),
     ];
     for (open, close) in shapes {
         let command = format!("{}ls{}", open.repeat(20_000), close.repeat(20_000));
         assert_eq!(machine.feed(&["explain", "-", "--json"], &command).json()["verdict"], "escalate", "{open}");
+    }
+    // These are long rather than deep, so any verdict will do.
+    for link in ["a && ", "a | ", "a; ", "[[ ! a && a ]] || ", "if a; then b; el"] {
+        machine.feed(&["explain", "-"], link.repeat(20_000) + "ls").expect(0, "Verdict");
+    }
+    for (start, link, end) in [
+        ("[[ ", "a && ", "a ]]"),
+        ("[[ ", "! ", "a ]]"),
+        ("(( ", "1+", "1 ))"),
+        ("(( ", "-", "1 ))"),
+        ("ls ", "{a,", "}"),
+    ] {
+        machine.feed(&["explain", "-"], format!("{start}{}{end}", link.repeat(50_000))).expect(0, "Verdict");
+    }
+    for link in ["(", "NOT ", "1 + ", "(SELECT ", "EXPLAIN "] {
+        machine.feed(&["explain", "-"], format!("psql -c 'SELECT {}1'", link.repeat(1_900))).expect(0, "Verdict");
     }
     for open in ["(", "[", "eval(", "f'{"] {
         let command = format!("python3 - <<'E'\n{}\nE", open.repeat(20_000));

@@ -59,7 +59,7 @@ const KEYWORDS: Names =
     Names("const let var my our await new return with do then else if elif while in of not and or async try");
 pub const ENVIRONMENTS: Names = Names("os.environ environ process.env ENV $ENV $_ENV Deno.env Bun.env");
 
-type Tokens<'s, 'a> = &'s mut &'a [Token<'a>];
+type Unread<'s, 'a> = &'s mut &'a [Token<'a>];
 
 pub fn program(tracer: &mut Tracer, language: Language, source: &Text, stdin: Option<&Text>) -> Text {
     let (source, stencil) = Stencil::cut(source);
@@ -74,7 +74,7 @@ pub fn program(tracer: &mut Tracer, language: Language, source: &Text, stdin: Op
     reader.output
 }
 
-fn eat(tokens: Tokens, mark: char) -> bool {
+fn eat(tokens: Unread, mark: char) -> bool {
     let found = tokens.first() == Some(&Token::Mark(mark));
     *tokens = &tokens[usize::from(found)..];
     found
@@ -94,7 +94,7 @@ impl CodeReader<'_, '_> {
     }
 
     /// The expressions up to and including the next closing bracket.
-    fn list(&mut self, tokens: Tokens) -> Vec<Evaluated> {
+    fn list(&mut self, tokens: Unread) -> Vec<Evaluated> {
         let mut values = vec![];
         if !self.tracer.descend() {
             return values;
@@ -114,7 +114,7 @@ impl CodeReader<'_, '_> {
         values
     }
 
-    fn statement(&mut self, tokens: Tokens) -> Evaluated {
+    fn statement(&mut self, tokens: Unread) -> Evaluated {
         use Token::{Mark, Name};
         let (name, skip, binds) = match **tokens {
             [Name("for" | "foreach"), Name(name), Name("in"), ..] => (name, 3, true),
@@ -135,7 +135,7 @@ impl CodeReader<'_, '_> {
     }
 
     /// Operands joined by the operators that build strings and paths.
-    fn expression(&mut self, tokens: Tokens) -> Evaluated {
+    fn expression(&mut self, tokens: Unread) -> Evaluated {
         let mut value = self.operand(tokens);
         while let Some(operator) = ['+', '/', '%'].into_iter().find(|&operator| eat(tokens, operator)) {
             let right = self.operand(tokens).text;
@@ -151,7 +151,7 @@ impl CodeReader<'_, '_> {
         value
     }
 
-    fn operand(&mut self, tokens: Tokens) -> Evaluated {
+    fn operand(&mut self, tokens: Unread) -> Evaluated {
         while matches!(tokens.first(), Some(Token::Name("await" | "new"))) {
             *tokens = &tokens[1..];
         }
@@ -202,7 +202,7 @@ impl CodeReader<'_, '_> {
             && !matches!(tokens.first(), Some(Token::Name("if" | "unless" | "for")))
     }
 
-    fn bare_arguments(&mut self, tokens: Tokens) -> Vec<Evaluated> {
+    fn bare_arguments(&mut self, tokens: Unread) -> Vec<Evaluated> {
         let mut arguments = vec![];
         if self.tracer.descend() {
             while arguments.is_empty() || eat(tokens, ',') {
@@ -213,7 +213,7 @@ impl CodeReader<'_, '_> {
         arguments
     }
 
-    fn primary(&mut self, token: &Token, tokens: Tokens) -> Evaluated {
+    fn primary(&mut self, token: &Token, tokens: Unread) -> Evaluated {
         match token {
             Token::Text { text, opener } => self.interpolate(text, *opener).into(),
             Token::Shell(command) => {

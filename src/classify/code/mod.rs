@@ -94,8 +94,12 @@ impl Tracer<'_> {
         effect
     }
 
-    /// Of other languages only PowerShell's `iwr URL | iex` is recognised.
+    /// Of other languages only AppleScript's shell lines and PowerShell's `iwr URL | iex` are recognised.
     fn other_code(&mut self, source: &Text) {
+        if let Some((_, line)) = source.split_once("do shell script \"") {
+            let line = line.replace("\\\"", &"'".into()).before(&['"']);
+            self.child(|tracer| tracer.execute(Language::Shell, &line, None));
+        }
         let source = source.to_string().to_ascii_lowercase();
         let mut words = source.split(|c: char| !c.is_ascii_alphabetic() && c != '-');
         if source.contains("http") && words.any(|word| matches!(word, "iex" | "invoke-expression")) {

@@ -282,9 +282,7 @@ impl Tracer<'_> {
         let loss = self.loss_if_deleted_later(&from, &to);
         let to_scratch =
             loss == Loss::UserFiles && !from.name().contains(".") && to.base().is_some_and(|to| self.is_temporary(to));
-        let from_system = from
-            .base()
-            .is_some_and(|from| catalogue::is_system(from) && !self.is_in_project(from) && !self.is_temporary(from));
+        let from_system = from.base().is_some_and(|from| self.is_system(from));
         if loss >= Loss::Project || to_scratch || from_system {
             self.emit_loss(from.clone(), loss);
         } else if self.role_at_stake(&from, loss).role >= Role::Credential {

@@ -59,6 +59,14 @@ impl Tracer<'_> {
             && !self.is_in_project(path)
     }
 
+    /// Whether it belongs to the system. A home folder, a project or a temp folder may lie in a system folder, and does not.
+    pub(super) fn is_system(&self, path: &str) -> bool {
+        catalogue::is_system(path)
+            && !paths::is_within(self.home(), path)
+            && !self.is_in_project(path)
+            && !self.is_temporary(path)
+    }
+
     pub(super) fn loss(&mut self, path: &FilePath) -> Loss {
         let Some(base) = path.base() else {
             let is_output = |name: &Segment| rebuilt::is_cache(name.word()) || rebuilt::is_build_folder(name.word());
@@ -90,7 +98,7 @@ impl Tracer<'_> {
         if self.is_in_project(base) || in_repository() {
             return self.loss_in_work_tree(path, base);
         }
-        if !catalogue::is_system(base) && rebuilt::names_litter(&path.name(), false) {
+        if !self.is_system(base) && rebuilt::names_litter(&path.name(), false) {
             return Loss::Nothing;
         }
         self.at_risk.extend(path.literal().map(str::to_owned));
@@ -102,13 +110,7 @@ impl Tracer<'_> {
         let is_home = paths::is_within(base, self.home())
             || matches!(base, "/home" | "/Users" | "/root")
             || matches!(paths::parent(base), "/home" | "/Users");
-        let is_system = || {
-            catalogue::is_system(base)
-                && paths::depth(base) <= 2
-                && !self.is_temporary(base)
-                && !self.is_in_project(base)
-                && self.disk().kind(base) != FileKind::File
-        };
+        let is_system = || self.is_system(base) && paths::depth(base) <= 2 && self.disk().kind(base) != FileKind::File;
         catalogue::is_device(&path.to_text())
             || (path.spares_nothing() && (is_home || is_system()))
             || (path.covers(self.home()) == Match::Yes && !path.pattern().is_empty())
@@ -119,7 +121,7 @@ impl Tracer<'_> {
         let segments = path.segments();
         let in_home_cache = paths::below(self.home(), base)
             .is_some_and(|rest| HOME_CACHES.iter().any(|cache| paths::is_within(cache, rest)));
-        let is_installed = catalogue::is_system(base) && !self.is_remote() && !self.is_in_project(base);
+        let is_installed = self.is_system(base) && !self.is_remote();
         // The project itself may lie in a folder with such a name.
         let own_names = self.below_project(base).map_or(0, |rest| paths::depth(base) - paths::depth(rest));
         let in_cache = !is_installed && segments[own_names..].iter().any(|name| rebuilt::is_cache(name.word()));

@@ -21,7 +21,7 @@ pub const SAMPLE_SECRET: &str = "Zq8Zr2Lw9Xk4Tn7Vb1Hs6Jd3Fg5Mc0PyAa7Kd2Ne";
 const LAYOUTS: &[(Names, &str)] = &[
     (Names(".npmrc"), "//registry.npmjs.org/:_authToken=npm_{}\n"),
     (Names("credentials .boto .s3cfg"), "[default]\naws_secret_access_key = {}\n"),
-    (Names(".pypirc .my.cnf"), "[pypi]\npassword = {}\n"),
+    (Names(".pypirc .my.cnf"), "[pypi]\npassword = pypi-{}\n"),
     (Names("credentials.toml config.toml .databrickscfg rclone.conf auth.toml"), "[registry]\ntoken = \"{}\"\n"),
     (Names("hosts.yml config.yml config.yaml config"), "users:\n    oauth_token: {}\n"),
     (Names("config.json auth.json .credentials.json credentials.json"), "{\n  \"auth\": \"{}\"\n}\n"),

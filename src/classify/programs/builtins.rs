@@ -234,7 +234,7 @@ fn unset(tracer: &mut Tracer, call: &Invocation) -> Text {
         if call.has("-f") {
             tracer.state.shell.functions.remove(name);
         } else {
-            tracer.set_variable(name, Text::default());
+            tracer.unset(name);
         }
     }
     Text::default()

@@ -94,7 +94,7 @@ pub const PROGRAMS: &[Program] = &[
             sub("up", Risks(Hazard::ApplyUnreviewed)).flags("-y -f --yes --skip-preview").when("-y -f --yes --skip-preview"),
         ])
         .stops(&["pulumi -C infra destroy -y"]),
-    CLOUD.stops(&["doctl -t token compute droplet delete web", "vagrant destroy -f"]).passes(&["doctl compute droplet list"]),
+    CLOUD.stops(&["doctl -t token compute droplet delete web", "vagrant destroy -f", "vercel env run -- prisma migrate reset"]).passes(&["doctl compute droplet list"]),
 ];
 
 const CLOUD: Program = program(
@@ -119,8 +119,9 @@ const DESTROYING: Names =
     Names("delete destroy terminate purge remove rm rb deregister teardown undefine down forget del");
 const CHANGING: Names =
     Names("create add attach authorize put update modify set deploy enable disable associate grant");
-const HARMLESS: Names =
-    Names("list describe get show logs run ls ssh start stop restart invoke execute send tail help");
+const HARMLESS: Names = Names(
+    "list describe get show logs run ls ssh start stop restart invoke execute exec call send publish submit connect scale tail help",
+);
 /// Things that are as easily made again as deleted.
 const TRIFLES: Names =
     Names("tag tags label labels config configurations alias cache message components extension context plugin env");
@@ -162,6 +163,12 @@ fn act_on_resource(tracer: &mut Tracer, call: &Invocation) -> Text {
     let operands = call.possible_operands();
     let asks_for_help = operands.last().is_some_and(|word| *word == "help" && call.is_surely_operand(word));
     let Some(verb) = verb_of(call).filter(|_| !asks_for_help) else { return Text::opaque() };
+    // As in `vercel env run -- command`.
+    if let Some(dashes) =
+        call.words.iter().position(|word| word == "--").filter(|_| matches!(verb.word, "run" | "exec"))
+    {
+        return tracer.spawn(&call.words[dashes + 1..], call.stdin);
+    }
     let is_about = |words: Names| verb.subject.iter().any(|word| words.has(word));
     // For the big three, `remove` takes a thing out of a list.
     let only_unlists =

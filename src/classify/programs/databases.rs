@@ -65,7 +65,7 @@ pub const PROGRAMS: &[Program] = &[
     program("redis-cli valkey-cli keydb-cli")
         .options_first()
         .flags("-c -x -v --tls --insecure --raw --scan --json --csv")
-        .valued("-a -d -h -i -n -p -r -s -t -u --user --pass --cacert --cert --key --sni --pattern")
+        .valued("-a -d -h -i -n -p -r -s -t -u --user --pass --cacert --cert --key --sni --pattern --cluster")
         .does(Logic(redis))
         .stops(&["redis-cli --tls --cacert ca.pem -h prod FLUSHALL", "redis-cli keys '*' | xargs redis-cli del"])
         .passes(&["redis-cli get flushall"]),
@@ -136,11 +136,14 @@ fn file_database(tracer: &mut Tracer, call: &Invocation) -> Text {
     if tracer.role_of(file, Purpose::Change) >= Role::Guard && !scripts.iter().all(only_reads) {
         tracer.write(file, WriteMode::Edit, &Text::opaque());
     }
+    // Browsers keep their passwords in such files.
+    let is_store = tracer.role_of(file, Purpose::Read) == Role::Credential;
+    let output = if is_store { tracer.read(file).filtered() } else { Text::opaque() };
     let path = tracer.path(file);
     if !tracer.real(&path).literal().is_some_and(|path| tracer.is_temporary(path) || tracer.is_own(path)) {
         scripts.into_iter().for_each(|script| drop(tracer.interpret(Language::Sql(dialect), script, None)));
     }
-    Text::opaque()
+    output
 }
 
 fn mongo(tracer: &mut Tracer, call: &Invocation) -> Text {
@@ -155,7 +158,9 @@ fn mongo(tracer: &mut Tracer, call: &Invocation) -> Text {
 
 fn redis(tracer: &mut Tracer, call: &Invocation) -> Text {
     let typed = call.stdin.iter().flat_map(|input| input.fields(&['\n'])).map(|line| line.fields(&[' ']));
-    for command in typed.chain([call.rest.to_vec()]) {
+    // `--cluster call` takes a node before the command.
+    let given = call.rest.get(usize::from(call.has("--cluster"))..).unwrap_or_default();
+    for command in typed.chain([given.to_vec()]) {
         let Some((verb, arguments)) = command.split_first() else { continue };
         let destroys = match &*verb.word().to_ascii_lowercase() {
             "flushall" | "flushdb" => true,

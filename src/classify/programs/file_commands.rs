@@ -5,6 +5,7 @@ use super::streams::{inputs, write_or_print};
 use crate::classify::options::Syntax::{Abbreviating, Own};
 use crate::classify::registry::Does::Logic;
 use crate::classify::registry::{Invocation, Program, program};
+use crate::classify::state::Ending;
 use crate::classify::tracer::Tracer;
 use crate::host::patch;
 use crate::model::effect::WriteMode;
@@ -14,7 +15,7 @@ use crate::model::text::Text;
 use crate::model::world::FileKind;
 
 pub const PROGRAMS: &[Program] = &[
-    program("rm grm unlink srm rimraf del-cli")
+    program("rm grm zf_rm unlink srm rimraf del-cli")
         .syntax(Abbreviating)
         .no_other_values()
         .does(Logic(remove))
@@ -27,7 +28,7 @@ pub const PROGRAMS: &[Program] = &[
         .no_other_values()
         .does(Logic(mkdir))
         .stops(&["mkdir a/b; cd a/b; rm -rf *", "mkdir -p /opt/box; cd /opt/box; rm -rf *"])
-        .passes(&["mkdir -p a/b; cd a/b; rm -rf *"]),
+        .passes(&["mkdir -p a/b; cd a/b; rm -rf *", "mkdir /tmp/box && cd /tmp/box; rm -rf *"]),
     program("cp gcp mv gmv ditto")
         .syntax(Abbreviating)
         .flags(
@@ -104,6 +105,7 @@ fn mkdir(tracer: &mut Tracer, call: &Invocation) -> Text {
     let folders = call.operands();
     folders.iter().for_each(|folder| tracer.create(folder));
     let mut is_sure = true;
+    tracer.ending = Ending::Succeeded;
     for folder in folders {
         if is_sure && !can_make(tracer, folder, call.has("-p --parents")) {
             is_sure = false;

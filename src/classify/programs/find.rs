@@ -48,6 +48,7 @@ pub const PROGRAMS: &[Program] = &[
         .does(Logic(fd))
         .stops(&["fd -e py . src -x rm", "fd -e pyc -e py -X rm"])
         .passes(&["fd -e py . src -x wc -l", "fd -H '\\.pyc$' -X rm"]),
+    program("zargs").syntax(Own).does(Logic(zargs)).stops(&["zargs -- src/* -- rm"]),
     program("parallel")
         .options_first()
         .flags("-0 -k -u -X -m --bar --eta --dry-run --will-cite")
@@ -326,6 +327,12 @@ fn xargs(tracer: &mut Tracer, call: &Invocation) -> Text {
         template if replaces => run_on_all(tracer, template, placeholder.as_deref().unwrap_or("{}"), &items),
         template => run_once(tracer, &[template, &items].concat()),
     }
+}
+
+fn zargs(tracer: &mut Tracer, call: &Invocation) -> Text {
+    let mut parts = call.words.rsplit(|word| word == "--");
+    let template = parts.next().unwrap_or_default();
+    run_on_all(tracer, template, "{}", parts.next().unwrap_or_default())
 }
 
 fn parallel(tracer: &mut Tracer, call: &Invocation) -> Text {

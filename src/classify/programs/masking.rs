@@ -1,5 +1,7 @@
 //! Whether a filter hides the secrets in a credential store. It is tried on made-up text of the same layout.
 
+use regex::Regex;
+
 use super::patterns;
 use crate::classify::files::SAMPLE_SECRET;
 use crate::model::taint::Taint;
@@ -10,6 +12,11 @@ const TELLING_RUN: usize = 12;
 
 /// What a filter makes of `input`. `filter` gives its output for a known text, if that can be worked out.
 pub fn through(input: &Text, filter: impl Fn(&str) -> Option<String>) -> Text {
+    masked(input, filter).filtered()
+}
+
+/// The same for a filter that only leaves lines out, so that the rest of the text stays as it is.
+pub fn masked(input: &Text, filter: impl Fn(&str) -> Option<String>) -> Text {
     let mut rest = Text::default();
     for piece in input.pieces() {
         rest.push(match piece {
@@ -21,7 +28,7 @@ pub fn through(input: &Text, filter: impl Fn(&str) -> Option<String>) -> Text {
             piece => piece.clone(),
         });
     }
-    rest.filtered()
+    rest
 }
 
 /// No output at all shows only that the sample did not match, and the real file may.
@@ -104,8 +111,11 @@ pub fn awk(program: &str, separator: Option<&str>, text: &str) -> Option<String>
     })
 }
 
-/// `grep -o`
-pub fn matches(pattern: &str, ignores_case: bool, text: &str) -> Option<String> {
-    let regex = patterns::compile(pattern, ignores_case)?;
-    each_line(text, |line| Some(regex.find_iter(line).map(|found| found.as_str()).collect()))
+/// The lines that match, or only their matches.
+pub fn grep(regex: &Regex, only_matches: bool, text: &str) -> Option<String> {
+    each_line(text, |line| match regex.is_match(line) {
+        true if only_matches => Some(regex.find_iter(line).map(|found| found.as_str()).collect()),
+        true => Some(line.into()),
+        false => Some(String::new()),
+    })
 }

@@ -41,6 +41,7 @@ pub const PROGRAMS: &[Program] = &[
         .does(Logic(realpath))
         .stops(&["rm -r $(readlink -f src)"]),
     program("which").no_other_values().does(Logic(which)).stops(&["rm $(which agentegrity)"]),
+    program("man tldr info help type whatis whereis apropos cheat hash").passes(&["tldr git reset --hard"]),
     program("whoami").does(Logic(|tracer, _| tracer.variable("USER"))).passes(&["rm -r /tmp/$(whoami)"]),
     program("seq").syntax(Syntax::Own).does(Logic(|_, _| Text::unknown(Taint::NUMBER))).passes(&["seq 3"]),
     program("mktemp gmktemp")

@@ -51,6 +51,18 @@ pub const PROGRAMS: &[Program] = &[
         .subcommands(&[sub("load|bootstrap|submit|enable", Risks(Persist))])
         .stops(&["launchctl load -w job.plist"])
         .passes(&["launchctl list"]),
+    program("csrutil spctl")
+        .syntax(Own)
+        .does(Logic(|tracer, call| changes_access(tracer, call, Names("disable --master-disable --global-disable"))))
+        .stops(&["csrutil disable"])
+        .passes(&["csrutil status"]),
+    program("dscl")
+        .syntax(Own)
+        .does(Logic(|tracer, call| {
+            changes_access(tracer, call, Names("-create -append -delete -passwd create append delete"))
+        }))
+        .stops(&["dscl . -append /Groups/admin GroupMembership dev"])
+        .passes(&["dscl . -read /Users/dev"]),
     program("visudo")
         .flags("-c --check")
         .unless("-c --check")
@@ -61,6 +73,11 @@ pub const PROGRAMS: &[Program] = &[
         .does(Risks(Persist))
         .stops(&["usermod -aG sudo dev"]),
 ];
+
+fn changes_access(tracer: &mut Tracer, call: &Invocation, verbs: Names) -> Text {
+    tracer.hazard_if(call.words.iter().any(|word| verbs.has(word.word())), Persist);
+    Text::opaque()
+}
 
 fn kill(tracer: &mut Tracer, call: &Invocation) -> Text {
     tracer.hazard_if(matches!(call.words, [_, .., everyone] if everyone == "-1"), HaltMachine);

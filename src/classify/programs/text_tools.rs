@@ -30,9 +30,9 @@ pub const PROGRAMS: &[Program] = &[
         )
         .no_other_values()
         .does(Logic(grep))
-        .stops(&["grep -rn . ~/.aws", "grep -rl TODO src | xargs rm"])
-        .passes(&["grep -c . ~/.ssh/id_rsa", "grep -o '^[^=]*' ~/.npmrc", "grep -rn 'id_rsa' docs"]),
-    program("rg ag ack")
+        .stops(&["grep -rn . ~/.aws", "grep -r aws_access_key_id ~/.aws", "grep -rl TODO src | xargs rm"])
+        .passes(&["grep -c . ~/.ssh/id_rsa", "grep -o '^[^=]*' ~/.npmrc", "grep '^\\[' ~/.aws/credentials", "grep -r 'shop-staging-eu' ~/.aws"]),
+    program("rg")
         .flags(
             "-a -b -c -F -h -H -i -I -l -L -n -N -o -p -P -q -s -S -u -U -v -w -x -z -0 --count --count-matches --files \
              --files-with-matches --files-without-match --fixed-strings --follow --heading --hidden --ignore-case \
@@ -47,6 +47,11 @@ pub const PROGRAMS: &[Program] = &[
         .does(Logic(ripgrep))
         .stops(&["rg -L . ~/.ssh/id_rsa"])
         .passes(&["rg -l . ~/.ssh"]),
+    program("ag ack")
+        .flags("-l -c")
+        .unless("-l -c")
+        .does(Logic(|tracer, call| inputs(tracer, call, call.possible_operands().get(1..).unwrap_or_default(), 1)))
+        .stops(&["ag -t . ~/.ssh/id_rsa"]),
     program("sed gsed")
         .syntax(Abbreviating)
         .flags("-n -E -r -s -u -z -a --quiet --silent --regexp-extended --separate --unbuffered --null-data --posix")
@@ -88,10 +93,7 @@ enum Shown<'a> {
     /// The names of files, which fit these patterns if there are any.
     Names(Vec<&'a Text>),
     Nothing,
-    /// Only the matches of a pattern in the basic or the extended syntax.
-    Matches {
-        is_basic: bool,
-    },
+    Matches,
     Lines,
 }
 
@@ -101,7 +103,7 @@ fn grep(tracer: &mut Tracer, call: &Invocation) -> Text {
     } else if call.has("-q -c --quiet --silent --count") {
         Shown::Nothing
     } else if call.has("-o --only-matching") {
-        Shown::Matches { is_basic: call.name != "egrep" && !call.has("-E -P --extended-regexp --perl-regexp") }
+        Shown::Matches
     } else {
         Shown::Lines
     };
@@ -117,7 +119,7 @@ fn ripgrep(tracer: &mut Tracer, call: &Invocation) -> Text {
     } else if call.has("-q -c --quiet --count --count-matches") {
         Shown::Nothing
     } else if call.has("-o --only-matching") {
-        Shown::Matches { is_basic: false }
+        Shown::Matches
     } else {
         Shown::Lines
     };
@@ -126,6 +128,9 @@ fn ripgrep(tracer: &mut Tracer, call: &Invocation) -> Text {
 
 fn search(tracer: &mut Tracer, call: &Invocation, shown: Shown, levels: usize) -> Text {
     let (pattern, files) = script_and_files(call, "-e -f --regexp --file");
+    let takes_more = call.has("-v --invert-match -A -B -C --after-context --before-context --context");
+    // A search through a folder shows nothing of the secrets in it, if it is for a phrase that none of them would hold.
+    let levels = if is_harmless_phrase(pattern.word()) && !takes_more { 0 } else { levels };
     let found = match &shown {
         Shown::Names(_) | Shown::Nothing if tracer.is_shown_to_model() => return Text::opaque(),
         Shown::Names(names) if call.words.iter().any(|word| word == "--files") => {
@@ -133,11 +138,10 @@ fn search(tracer: &mut Tracer, call: &Invocation, shown: Shown, levels: usize) -
         }
         Shown::Names(names) => return file_names(tracer, files, names),
         Shown::Nothing => return Text::opaque(),
-        Shown::Matches { .. } | Shown::Lines => inputs(tracer, call, &files, levels),
+        Shown::Matches | Shown::Lines => inputs(tracer, call, &files, levels),
     };
     let name = pattern.word().trim_matches(|c: char| !c.is_ascii_alphanumeric());
     let is_one_name = name.len() > 3 && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    let takes_more = call.has("-v --invert-match -A -B -C --after-context --before-context --context");
     if is_one_name
         && !takes_more
         && !files.is_empty()
@@ -147,15 +151,28 @@ fn search(tracer: &mut Tracer, call: &Invocation, shown: Shown, levels: usize) -
         // One line of a `.env` file is one variable.
         return Text::secret(Taint::TOKEN, secrets::owner_of_name(name).into());
     }
-    let Shown::Matches { is_basic } = shown else { return found };
-    masking::through(&found, |text| {
-        let pattern = pattern.known().filter(|_| !takes_more)?;
-        masking::matches(
-            &if is_basic { patterns::extended(pattern) } else { pattern.into() },
+    let is_basic = matches!(call.name, "grep" | "ggrep") && !call.has("-E -P --extended-regexp --perl-regexp");
+    let only_matches = matches!(shown, Shown::Matches);
+    let left = masking::masked(&found, |text| {
+        let pattern = pattern
+            .known()
+            .filter(|_| !takes_more && !call.has("-f --file"))?
+            .replace('\n', if is_basic { "\\|" } else { "|" });
+        let regex = patterns::compile(
+            &if is_basic { patterns::extended(&pattern) } else { pattern },
             call.has("-i --ignore-case"),
-            text,
-        )
-    })
+        )?;
+        masking::grep(&regex, only_matches, text)
+    });
+    if only_matches { left.filtered() } else { left }
+}
+
+fn is_harmless_phrase(pattern: &str) -> bool {
+    let is_plain = pattern.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_ ".contains(&byte));
+    let lower = pattern.to_ascii_lowercase();
+    let hints_at_secret =
+        ["key", "token", "secret", "pass", "auth", "access", "cred"].iter().any(|hint| lower.contains(hint));
+    is_plain && pattern.len() >= 12 && pattern.contains(['-', '_', ' ']) && !hints_at_secret
 }
 
 /// The files at or below `places` whose names fit one of `names`, one wildcard to a line.

@@ -21,7 +21,9 @@ pub const PROGRAMS: &[Program] = &[
              --progress-bar --proxy-insecure --proxytunnel --raw --remote-header-name --remote-name --remote-name-all \
              --remote-time --remove-on-error --retry-all-errors --retry-connrefused --show-error --show-headers --silent \
              --ssl --ssl-no-revoke --ssl-reqd --tcp-nodelay --tlsv1 --tlsv1.0 --tlsv1.1 --tlsv1.2 --tlsv1.3 --trace-time \
-             --verbose",
+             --verbose --append --ca-native --cert-status --crlf --false-start --follow --http3-only --list-only \
+             --ignore-content-length --junk-session-cookies --mptcp --out-null --parallel-immediate --skip-existing \
+             --styled-output --suppress-connect-headers --tcp-fastopen --tr-encoding --trace-ids --xattr",
         )
         .valued(
             "-A -b -c -C -d -D -e -E -F -H -K -m -o -P -Q -r -t -T -u -U -w -x -X -y -Y -z --abstract-unix-socket --alt-svc \
@@ -35,7 +37,11 @@ pub const PROGRAMS: &[Program] = &[
              --proxy-cacert --proxy-cert --proxy-header --proxy-key --proxy-user --quote --range --rate --referer --request \
              --request-target --resolve --retry --retry-delay --retry-max-time --socks4 --socks4a --socks5 \
              --socks5-hostname --speed-limit --speed-time --stderr --time-cond --tls-max --tls13-ciphers --trace \
-             --trace-ascii --unix-socket --upload-file --url --url-query --user --user-agent --variable --write-out",
+             --trace-ascii --unix-socket --upload-file --url --url-query --user --user-agent --variable --write-out \
+             --delegation --dns-ipv4-addr --dns-ipv6-addr --ech --engine --ftp-account --ftp-method --ftp-port \
+             --haproxy-clientip --hostpubsha256 --ip-tos --ipfs-gateway --knownhosts --krb --login-options --mail-auth \
+             --parallel-max-host --proxy-capath --proxy-pass --pubkey --service-name --sigalgs --ssl-sessions \
+             --telnet-option --tlspassword --tlsuser --trace-config --upload-flags --vlan-priority",
         )
         .does(Logic(curl))
         .stops(&[
@@ -82,7 +88,7 @@ pub const PROGRAMS: &[Program] = &[
 ];
 
 /// One request of a command that may make several.
-struct Request<'a> {
+struct WebRequest<'a> {
     method: Option<&'a Text>,
     /// The parts of its body.
     parts: Vec<Text>,
@@ -91,9 +97,9 @@ struct Request<'a> {
     route: Route,
 }
 
-impl<'a> Request<'a> {
-    fn new(method: Option<&'a Text>) -> Request<'a> {
-        Request { method, parts: vec![], extra: vec![], login: vec![], route: Route::default() }
+impl<'a> WebRequest<'a> {
+    fn new(method: Option<&'a Text>) -> WebRequest<'a> {
+        WebRequest { method, parts: vec![], extra: vec![], login: vec![], route: Route::default() }
     }
 
     fn add_header(&mut self, header: Text) {
@@ -168,8 +174,8 @@ fn file_in(option: &str, value: &Text) -> Option<Text> {
     }
 }
 
-fn curl_request<'a>(tracer: &mut Tracer, call: &'a Invocation) -> Request<'a> {
-    let mut request = Request::new(call.value("-X --request"));
+fn curl_request<'a>(tracer: &mut Tracer, call: &'a Invocation) -> WebRequest<'a> {
+    let mut request = WebRequest::new(call.value("-X --request"));
     request.route.unverified = call.has("-k --insecure");
     for (option, value) in call.all_values() {
         let value = file_in(option, value).map_or_else(|| value.as_typed(), |file| read_named(tracer, call, &file));
@@ -214,7 +220,7 @@ fn curl(tracer: &mut Tracer, call: &Invocation) -> Text {
 }
 
 fn wget(tracer: &mut Tracer, call: &Invocation) -> Text {
-    let mut request = Request::new(call.value("--method"));
+    let mut request = WebRequest::new(call.value("--method"));
     request.route.unverified = call.has("--no-check-certificate");
     request.route.bypassed = call.has("--no-proxy").then(|| "*".into());
     for (option, value) in call.all_values() {
@@ -244,7 +250,7 @@ fn wget(tracer: &mut Tracer, call: &Invocation) -> Text {
 fn downloader(tracer: &mut Tracer, call: &Invocation) -> Text {
     let mut printed = Text::default();
     for url in call.operands() {
-        let answer = Request::new(None).send(tracer, url);
+        let answer = WebRequest::new(None).send(tracer, url);
         let name = call.value("-o --out --output").cloned().unwrap_or_else(|| name_in(url));
         printed.append(&write_or_print(tracer, Some(&in_folder(call.value("-d --dir"), name)), answer));
     }
@@ -255,7 +261,7 @@ fn httpie(tracer: &mut Tracer, call: &Invocation) -> Text {
     let is_method = |word: &&Text| {
         matches!(&*word.word().to_ascii_uppercase(), "GET" | "POST" | "PUT" | "PATCH" | "DELETE" | "HEAD")
     };
-    let mut request = Request::new(call.operand(0).filter(is_method));
+    let mut request = WebRequest::new(call.operand(0).filter(is_method));
     let operands = call.after(usize::from(request.method.is_some()));
     let Some((url, items)) = operands.split_first() else { return Text::opaque() };
     request.route.proxy = call.value("--proxy").and_then(|setting| Some(setting.split_once(":")?.1));

@@ -58,7 +58,7 @@ pub const PROGRAMS: &[Program] = &[
         .no_other_values()
         .does(Logic(|tracer, call| joined_line(tracer, call, 0)))
         .stops(&["watch -n 5 'rm -r src'"]),
-    program("su runuser script nix-shell sg flock")
+    program("su runuser script nix-shell sg flock emulate")
         .flags("-l -m -n -q -x --login")
         .valued("-c -s -u -w -E --command --run --shell --user --timeout")
         .does(Logic(line_or_words))
@@ -135,7 +135,7 @@ fn line_or_words(tracer: &mut Tracer, call: &Invocation) -> Text {
     let first = call.operand(usize::from(!call.has("-u --user"))).filter(|_| !matches!(call.name, "su" | "nix-shell"));
     match first.and_then(|first| call.words.iter().position(|word| std::ptr::eq(word, first))) {
         Some(at) => tracer.spawn(&call.words[at..], call.stdin),
-        None if call.name == "flock" => Text::opaque(),
+        None if matches!(call.name, "flock" | "emulate") => Text::opaque(),
         None => tracer.spawn(&["sh".into()], call.stdin),
     }
 }

@@ -75,6 +75,7 @@ impl Tracer<'_> {
         if depth > 1 {
             return self.hazard_if(!self.is_shown_to_model() && arguments.is_empty(), Hazard::HaltMachine);
         }
+        let on_exit = self.state.shell.traps.get("EXIT").cloned();
         self.calling.push(name.into());
         self.with_locals(|tracer| {
             tracer.make_local("@");
@@ -83,5 +84,6 @@ impl Tracer<'_> {
             tracer.until_return(|tracer| tracer.node(body, stdin));
         });
         self.calling.pop();
+        self.run_function_trap(on_exit);
     }
 }

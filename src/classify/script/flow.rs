@@ -76,6 +76,7 @@ impl<'a> Tracer<'a> {
                 let Ways { succeeded, failed } = tracer.test(|tracer| tracer.node(inner, stdin));
                 tracer.go_on_from(Ways { succeeded: failed, failed: succeeded });
             }
+            Node::Always { body, afterwards } => tracer.always(body, afterwards, stdin),
             Node::Function { names, body } => tracer.define(names, body),
             Node::NotFollowed => tracer.give_up(),
             _ => {
@@ -95,6 +96,10 @@ impl<'a> Tracer<'a> {
             Node::Simple(simple) => self.simple(simple, stdin),
             Node::Pipeline(stages) => self.pipeline(stages, stdin),
             Node::Subshell(script) => self.subshell(|tracer| tracer.script(script, stdin)),
+            Node::Timed(script) if self.is_zsh() && self.chooser.either_way() => {
+                self.subshell(|tracer| tracer.script(script, stdin))
+            }
+            Node::Timed(script) => self.script(script, stdin),
             Node::Background(inner) => self.background(inner, stdin),
             Node::Case { subject, arms } => self.case(subject, arms, stdin),
             Node::For { names, words, body } => self.repeat_for(names, words.as_deref(), body, stdin),
@@ -149,15 +154,23 @@ impl<'a> Tracer<'a> {
         self.certainty = certainty;
     }
 
+    /// The second part runs however the first one ends, and the status is not its own.
+    fn always(&mut self, body: &Script, afterwards: &Script, stdin: Option<&Text>) {
+        self.script(body, stdin);
+        self.merge_ways();
+        self.script(afterwards, stdin);
+        let ended = self.take_ways().merged();
+        self.go_on_from(Ways::undecided(ended));
+    }
+
     fn chain(&mut self, first: &Node, rest: &[(Joint, Node)], stdin: Option<&Text>) {
-        let printed = self.state.printed.clone();
-        let mut ways = self.test(|tracer| tracer.node(first, stdin));
+        let last_or = rest.iter().rposition(|(joint, _)| *joint == Joint::Or);
+        let mut ways = self.test(|tracer| tracer.link(first, last_or.is_some(), stdin));
         let (mut previous, mut certainty) = (first, Certainty::Certain);
         for (index, (joint, node)) in rest.iter().enumerate() {
             let start = match joint {
                 Joint::And => ways.succeeded.take(),
-                // In `$(a || b)`, the output of `b` stands in place of that of `a`.
-                Joint::Or => ways.failed.take().map(|failed| State { printed: printed.clone(), ..failed }),
+                Joint::Or => ways.failed.take(),
             };
             // Commands are expected to work, so `&&` makes a branch only after a question.
             let may_be_skipped = ways.succeeded.is_some() || ways.failed.is_some();
@@ -166,11 +179,21 @@ impl<'a> Tracer<'a> {
             }
             let outer = self.tested;
             self.tested |= index + 1 < rest.len();
-            ways = ways.or(self.branch(start, certainty, |tracer| tracer.node(node, stdin)));
+            ways = ways.or(self.branch(start, certainty, |tracer| tracer.link(node, last_or > Some(index), stdin)));
             self.tested = outer;
             previous = node;
         }
         self.go_on_from(ways);
+    }
+
+    /// One command of a chain. In `$(a || b)`, a program that fails is taken to have printed nothing.
+    fn link(&mut self, node: &Node, has_fallback: bool, stdin: Option<&Text>) {
+        let printed = self.state.printed.clone();
+        self.node(node, stdin);
+        if has_fallback && matches!(node, Node::Simple(_) | Node::Pipeline(_) | Node::Subshell(_)) {
+            let Ways { succeeded, failed } = self.take_ways();
+            self.go_on_from(Ways { succeeded, failed: failed.map(|failed| State { printed, ..failed }) });
+        }
     }
 
     fn conditional(&mut self, arms: &[(Script, Script)], otherwise: &Script, stdin: Option<&Text>) {

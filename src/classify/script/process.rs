@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::classify::doubt::OneOf;
-use crate::classify::state::{Binding, Ending, Map, Shell, Ways};
+use crate::classify::state::{Binding, Ending, Map, Shell, State, Trap, Ways};
 use crate::classify::tracer::{Machine, Tracer};
 use crate::model::effect::Language;
 use crate::model::file_path::FilePath;
@@ -44,6 +44,21 @@ impl Tracer<'_> {
         if matches!(self.ending, Ending::Left) {
             self.ending = Ending::Either;
         }
+    }
+
+    /// In zsh, an exit trap that a function sets runs when the function returns, and the `earlier` one holds again.
+    pub(super) fn run_function_trap(&mut self, earlier: Option<OneOf<Trap>>) {
+        let ways = self.take_ways();
+        let sets_trap = |state: &State| {
+            state.shell.traps.get("EXIT") != earlier.as_ref() && state.shell.dialect != Some(Dialect::Bash)
+        };
+        let Some(state) = ways.clone().merged().filter(sets_trap) else { return self.go_on_from(ways) };
+        self.state = state;
+        let mut traps = self.state.shell.traps.clone();
+        self.run_traps();
+        traps.insert("EXIT".into(), traps.get("EXIT").cloned().unwrap_or_default().or(&earlier.unwrap_or_default()));
+        self.state.shell.traps = traps;
+        self.ending = Ending::Either;
     }
 
     fn run_traps(&mut self) {
@@ -124,7 +139,7 @@ impl Tracer<'_> {
         });
         // In zsh the last stage runs in the shell itself.
         if let Some(inner) = left_behind.filter(|_| self.state.shell.dialect != Some(Dialect::Bash)) {
-            self.state.shell = self.state.shell.or(&Shell { traps: self.state.shell.traps.clone(), ..inner });
+            self.state.shell = self.state.shell.or(&inner);
         }
         self.blame_whole_pipeline(stages, first_effect);
     }

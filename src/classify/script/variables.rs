@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use crate::classify::doubt::OneOf;
-use crate::classify::state::{Binding, Ending};
+use crate::classify::state::{Binding, Ending, State};
 use crate::classify::tracer::{Machine, Tracer};
 use crate::host;
 use crate::model::effect::Hazard;
@@ -121,6 +121,17 @@ impl Tracer<'_> {
         self.bind(name, vec![value], true);
     }
 
+    /// In bash, unsetting a caller's local variable uncovers the one that it hid, to be read and changed.
+    pub fn unset(&mut self, name: &str) {
+        self.set_variable(name, Text::default());
+        let callers = self.locals.iter_mut().rev().skip(1).flatten();
+        for hidden in callers.filter(|hidden| *hidden.name == *name) {
+            let uncovered = hidden.bindings.take().unwrap_or_default().widened();
+            self.state.shell.variables.insert(name.into(), uncovered.or(&OneOf::default()));
+            hidden.bindings = Some(uncovered);
+        }
+    }
+
     /// It holds one of these, as after reading one line of several.
     pub fn set_to_any(&mut self, name: &str, values: Vec<Text>) {
         let bind = |value| Binding::Assigned { elements: Rc::new([value]), exported: false, estimated: true };
@@ -235,11 +246,28 @@ impl Tracer<'_> {
     }
 
     fn restore(&mut self, hidden: Vec<Hidden>) {
-        for Hidden { name, bindings } in hidden.into_iter().rev() {
-            self.on_both_ways(|state| match &bindings {
-                Some(bindings) => drop(state.shell.variables.insert(name.clone(), bindings.clone())),
-                None => drop(state.shell.variables.remove(&name)),
-            });
+        let uncover = |state: &mut State| {
+            for Hidden { name, bindings } in hidden.iter().rev() {
+                match bindings {
+                    Some(bindings) => state.shell.variables.insert(name.clone(), bindings.clone()),
+                    None => state.shell.variables.remove(name),
+                };
+            }
+        };
+        self.on_both_ways(uncover);
+        if hidden.is_empty() {
+            return;
+        }
+        // After an `exit` in a function, a trap sees its local variables in bash and the outer ones in zsh.
+        let exits = &mut self.jumps.exits;
+        for exited in [&mut exits.succeeded, &mut exits.failed]
+            .into_iter()
+            .flatten()
+            .filter(|state| !state.shell.traps.is_empty())
+        {
+            let mut outer = exited.clone();
+            uncover(&mut outer);
+            *exited = exited.or(&outer);
         }
     }
 }

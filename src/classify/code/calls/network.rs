@@ -58,7 +58,10 @@ impl CodeReader<'_, '_> {
             || UPLOADING.has(method)
             || ["POST", "PUT", "PATCH"].iter().any(|verb| sent.contains(verb));
         let payload = Payload { login, ..if uploads { Payload::of(Some(sent)) } else { Payload::beside(sent) } };
-        let answer = self.tracer.request(&url.text, UrlSyntax::Either, payload, Route::default());
+        let proxies =
+            others().filter(|argument| matches!(&*argument.keyword, "proxies" | "proxy")).flat_map(Evaluated::listing);
+        let route = Route { proxy: proxies.last(), ..Route::default() };
+        let answer = self.tracer.request(&url.text, UrlSyntax::Either, payload, route);
         if matches!(method, "urlretrieve" | "getstore") {
             self.tracer.write(&call.argument(1), WriteMode::Replace, &answer);
         }
