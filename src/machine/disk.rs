@@ -1,7 +1,7 @@
 //! Answers the classifier's questions from the real disk.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{ErrorKind, Read};
 use std::os::unix::fs::MetadataExt;
@@ -23,9 +23,9 @@ const MOST_CHILDREN: usize = 50_000;
 #[derive(Default)]
 pub struct RealDisk {
     git_deadline: OnceCell<Instant>,
-    changes: RefCell<HashMap<String, Option<Changes>>>,
+    changes: RefCell<BTreeMap<String, Option<Changes>>>,
     /// What each path is, with a link at its end not followed.
-    kinds: RefCell<HashMap<String, FileKind>>,
+    kinds: RefCell<BTreeMap<String, FileKind>>,
 }
 
 fn kind_of(found: std::io::Result<fs::FileType>) -> FileKind {

@@ -106,6 +106,14 @@ const BROWSER_STORES: [&str; 7] = [
 const INSTRUCTION_FILES: Names = Names("GEMINI.md SKILL.md .cursorrules copilot-instructions.md");
 const INSTRUCTION_FOLDERS: Names = Names(".cursor .agents .gemini skills");
 
+/// No settings file, key or credential store has such a name.
+const SOURCE_EXTENSIONS: Names =
+    Names("py rs go ts tsx jsx java kt swift c h cc cpp cs rb php css html vue svelte sql md");
+
+pub fn is_source(path: &str) -> bool {
+    SOURCE_EXTENSIONS.has(paths::extension(path))
+}
+
 pub fn is_system(path: &str) -> bool {
     SYSTEM_FOLDERS.has(path.split('/').nth(1).unwrap_or_default())
 }

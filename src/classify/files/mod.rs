@@ -24,8 +24,9 @@ pub use unsaved::Sweep;
 #[derive(Default)]
 pub struct Lookups {
     projects: OnceCell<Vec<String>>,
-    places_to_read: OnceCell<Vec<roles::ProtectedPlace>>,
-    places_to_change: OnceCell<Vec<roles::ProtectedPlace>>,
+    own_places: OnceCell<Vec<roles::ProtectedPlace>>,
+    linked_to_read: OnceCell<Vec<roles::ProtectedPlace>>,
+    linked_to_change: OnceCell<Vec<roles::ProtectedPlace>>,
     calls: RefCell<Option<ownership::PastCalls>>,
     /// The paths that the latest `git diff` was about.
     pub diffed: Vec<crate::model::file_path::FilePath>,

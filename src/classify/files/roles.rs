@@ -94,7 +94,9 @@ impl Tracer<'_> {
             found.add(Role::Device, catalogue::is_device(&path.to_text()).into());
         }
         if !self.is_remote() {
-            for place in self.protected_places(purpose) {
+            // Finding where the links lead takes many looks at the disk, which most calls are spared.
+            let linked = if catalogue::is_source(&shown) { &[] } else { self.linked_places(purpose) };
+            for place in self.own_places().iter().chain(linked).filter(|place| purpose.cares_about(place.role)) {
                 found.add(place.role, path.reaches(&place.path, levels));
             }
         }
@@ -113,37 +115,38 @@ impl Tracer<'_> {
         segments.get(depth..)
     }
 
-    fn protected_places(&self, purpose: Purpose) -> &[ProtectedPlace] {
-        let cell = if purpose == Purpose::Read { &self.lookups.places_to_read } else { &self.lookups.places_to_change };
+    /// Where protected files really are, if links lead there.
+    fn linked_places(&self, purpose: Purpose) -> &[ProtectedPlace] {
+        let cell = if purpose == Purpose::Read { &self.lookups.linked_to_read } else { &self.lookups.linked_to_change };
         cell.get_or_init(|| {
-            let mut places = self.own_places(purpose);
             let catalogued = self.catalogued_places(purpose);
-            let linked: Vec<ProtectedPlace> =
-                places.iter().chain(&catalogued).flat_map(|place| self.link_targets(place)).collect();
-            places.extend(linked);
-            places
+            let places = self.own_places().iter().filter(|place| purpose.cares_about(place.role)).chain(&catalogued);
+            places.flat_map(|place| self.link_targets(place)).collect()
         })
     }
 
     /// What is protected on this machine in particular.
-    fn own_places(&self, purpose: Purpose) -> Vec<ProtectedPlace> {
-        let env = self.scene.env;
-        let mut places = vec![];
-        let mut add = |role: Role, path: String| {
-            if purpose.cares_about(role) && !path.is_empty() {
-                places.push(ProtectedPlace { path, role });
+    fn own_places(&self) -> &[ProtectedPlace] {
+        self.lookups.own_places.get_or_init(|| {
+            let (env, mut places) = (self.scene.env, vec![]);
+            let mut add = |role: Role, path: String| places.push(ProtectedPlace { path, role });
+            if !env.data.is_empty() {
+                add(Role::GuardKey, format!("{}/keys/signing.key", env.data));
+                add(Role::Guard, env.data.clone());
             }
-        };
-        add(Role::GuardKey, format!("{}/keys/signing.key", env.data));
-        add(Role::Guard, env.data.clone());
-        env.guard_paths.iter().for_each(|path| add(Role::Guard, path.clone()));
-        for (name, folder) in &env.host_folders {
-            for (role, names) in host::named(name).and_then(|host| host.app.as_ref()).into_iter().flat_map(files_of) {
-                names.iter().for_each(|file| add(role, format!("{folder}/{file}")));
+            env.guard_paths.iter().for_each(|path| add(Role::Guard, path.clone()));
+            for (name, folder) in &env.host_folders {
+                for (role, names) in host::named(name).and_then(|host| host.app.as_ref()).into_iter().flat_map(files_of)
+                {
+                    names.iter().for_each(|file| add(role, format!("{folder}/{file}")));
+                }
             }
-        }
-        self.scene.policy.protected_paths.iter().for_each(|path| add(Role::Protected, self.configured_path(path)));
-        places
+            for path in self.scene.policy.protected_paths.iter().map(|path| self.configured_path(path)) {
+                add(Role::Protected, self.scene.disk.resolve(&path));
+                add(Role::Protected, path);
+            }
+            places
+        })
     }
 
     /// What the catalogue lists in this user's home and this project. Only what may exist is worth following.
