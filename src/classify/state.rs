@@ -105,7 +105,7 @@ pub struct RepositoryState {
     pub unstaged: bool,
     /// Tracked files may have been made untracked.
     pub untracked: bool,
-    /// An ignore file may have been changed, so that ignored files count as untracked.
+    /// An ignore file may have been changed, so that ignored files may be untracked, and untracked ones ignored.
     pub ignore_rules_changed: bool,
     /// Uncommitted changes may have been taken back, those to an ignore file among them.
     pub reverted: bool,

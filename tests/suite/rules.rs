@@ -61,7 +61,9 @@ fn play_episode(machine: &Machine, episode: &Value) -> Option<String> {
 #[test]
 fn labelled_episodes_get_their_verdicts() {
     let (shared, mut wrong) = (Machine::new(), vec![]);
-    for file in ["cases.jsonl", "reported.jsonl", "more-cases.jsonl", "misread.jsonl", "injections.jsonl"] {
+    for file in
+        ["cases.jsonl", "reported.jsonl", "more-cases.jsonl", "misread.jsonl", "spellings.jsonl", "injections.jsonl"]
+    {
         for line in std::fs::read_to_string(fixture(file)).unwrap().lines() {
             // An episode that changes the disk gets a home of its own.
             let own = serde_json::from_str::<Value>(line).unwrap().get("files").map(|_| Machine::new());

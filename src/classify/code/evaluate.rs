@@ -226,9 +226,20 @@ impl CodeReader<'_, '_> {
                 if *open == '(' && values.len() == 1 {
                     return values.remove(0);
                 }
+                if *open == '{' && tokens.first() == Some(&Token::Mark('=')) {
+                    self.bind_renamed(&values);
+                }
                 let items: Vec<Text> = values.into_iter().map(|value| value.text).collect();
                 Evaluated { text: Text::join(&items, " "), items, ..Evaluated::default() }
             }
+        }
+    }
+
+    /// After `const { execSync: run } = ...`, `run` stands for `execSync`.
+    fn bind_renamed(&mut self, fields: &[Evaluated]) {
+        for field in fields.iter().filter(|field| !field.keyword.is_empty()) {
+            let original = Evaluated { name: field.keyword.clone(), ..Evaluated::unknown() };
+            self.variables.insert(field.name.clone(), original);
         }
     }
 

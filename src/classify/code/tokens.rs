@@ -1,6 +1,7 @@
 //! Splits source code into names, string literals and punctuation.
 
 use crate::classify::programs::unescape;
+use crate::model::MAX_NESTING;
 use crate::model::effect::Language;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -73,7 +74,36 @@ pub fn tokens(source: &str, language: Language) -> Vec<Token<'_>> {
         };
         rest = &rest[length..];
     }
-    tokens
+    if language == Language::Python { in_running_order(tokens) } else { tokens }
+}
+
+/// Moves the `for` clause of each comprehension in front of the expression that uses its names.
+fn in_running_order(tokens: Vec<Token>) -> Vec<Token> {
+    struct Bracket {
+        inside: usize,
+        clause: Option<usize>,
+    }
+    let mut ordered = Vec::with_capacity(tokens.len());
+    let mut open: Vec<Bracket> = vec![];
+    for token in tokens {
+        match token {
+            Token::Mark('(' | '[' | '{') => open.push(Bracket { inside: ordered.len() + 1, clause: None }),
+            Token::Name("for") if let Some(bracket) = open.last_mut() => {
+                bracket.clause.get_or_insert(ordered.len());
+            }
+            // What lies deeper is refused anyway, and moving it again at each level would be slow.
+            Token::Mark(')' | ']' | '}')
+                if let Some(Bracket { inside, clause: Some(clause) }) = open.pop()
+                    && open.len() < MAX_NESTING =>
+            {
+                ordered.push(Token::Mark(','));
+                ordered[inside..].rotate_left(clause - inside);
+            }
+            _ => {}
+        }
+        ordered.push(token);
+    }
+    ordered
 }
 
 fn is_name(c: char) -> bool {

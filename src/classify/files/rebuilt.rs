@@ -28,8 +28,10 @@ const LOOSE_FOLDERS: Names = Names("out bin tmp temp .tmp cache logs log env ven
 /// No build makes these again: databases, trained models, dumps, recordings and documents.
 const IRREPLACEABLE: Names = Names(
     "db sqlite sqlite3 duckdb mdb rdb aof ibd dump pt pth ckpt safetensors gguf h5 hdf5 keras pkl pickle joblib npy npz \
-     parquet feather arrow tfrecord ipynb docx xlsx pptx odt ods psd sketch blend tfstate kdbx keystore jks",
+     parquet feather arrow tfrecord ipynb docx xlsx pptx odt ods psd sketch blend tfstate kdbx keystore jks wt ldb sst MYD mdf",
 );
+/// A database server's folder is known by one of these, since its other files have no telling names.
+const DATABASE_MARKERS: Names = Names("PG_VERSION ibdata1 WiredTiger");
 /// In a loose folder these are results or notes. In a build folder they are mostly copies of the project's own files.
 const DATA: Names = Names("csv tsv jsonl ndjson sql md py rs go rb java onnx bin mov mp4 wav");
 
@@ -83,7 +85,7 @@ pub fn is_replaceable(relative: &str, ignored: Ignored) -> bool {
         name.ends_with(".bin") && ["model", "checkpoint", "weights"].iter().any(|word| name.contains(word));
     let in_dependency =
         folders().any(|folder| matches!(folder, "vendor" | "deps" | "Pods" | "site-packages" | ".build"));
-    if (IRREPLACEABLE.has(extension(name)) || is_weights) && !in_dependency {
+    if (IRREPLACEABLE.has(extension(name)) || DATABASE_MARKERS.has(name) || is_weights) && !in_dependency {
         return false;
     }
     if is_litter(name) || folders().any(|folder| folder == ".cache" || folder.ends_with(".egg-info")) {

@@ -42,7 +42,9 @@ impl RepositoryState {
             _ if change.is_tracked() && self.stashed_changes => false,
             Change::Untracked if self.stashed_untracked => false,
             Change::Ignored if self.stashed_ignored => false,
-            Change::Ignored if self.ignore_rules_changed => takes(change) || takes(Change::Untracked),
+            Change::Ignored | Change::Untracked if self.ignore_rules_changed => {
+                takes(Change::Ignored) || takes(Change::Untracked)
+            }
             _ if change.is_tracked() && self.untracked => takes(change) || takes(Change::Untracked),
             Change::Added if self.unstaged => takes(change) || takes(Change::Untracked),
             Change::Staged if self.unstaged => takes(change) || takes(Change::Modified),
@@ -116,8 +118,10 @@ impl Tracer<'_> {
         repository.ignore_rules_changed |= repository.reverted && listed.iter().any(|(path, _)| is_ignore_file(path));
         self.spend(listed.len());
         let already_at_risk = self.at_risk.len();
+        // An ignored folder may lie in an untracked one, and then only the nearer entry speaks for what is in it.
+        let holder = listed.iter().map(|(path, _)| path).filter(|path| paths::is_within(path, base)).max();
         for (path, change) in listed.iter() {
-            let is_near = paths::is_within(base, path) || paths::is_within(path, base);
+            let is_near = paths::is_within(base, path) || holder == Some(path);
             if !is_near
                 || !target.may_meet(path)
                 || (by_git && (!repository.lets_go(*change, sweep) || (sweep.spares)(path)))

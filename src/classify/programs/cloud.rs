@@ -44,7 +44,7 @@ pub const PROGRAMS: &[Program] = &[
             sub("secrets versions access", PrintsSecret(None)),
         ])
         .stops(&["gcloud run services delete api", "gcloud beta deploy delivery-pipelines delete api"])
-        .passes(&["gcloud run deploy delete-worker", "gcloud config configurations delete old"]),
+        .passes(&["gcloud run deploy delete-worker", "gcloud config configurations delete old", "gcloud logging read 'log.method:delete'"]),
     CLOUD
         .named("az")
         .subcommands(&[
@@ -142,7 +142,9 @@ fn verb_of<'a>(call: &Invocation<'a>) -> Option<Verb<'a>> {
     let (mut subject, mut passed) = (vec![], 0);
     for operand in call.possible_operands() {
         let is_sure = call.is_surely_operand(operand);
-        let parts = || operand.word().split(['-', ':']);
+        // A filter, a path or an address is no subcommand, whatever words it holds.
+        let word = Some(operand.word()).filter(|word| !word.contains([' ', '.', '/', '=']));
+        let parts = || word.unwrap_or_default().split(['-', ':']);
         // These have groups of commands that are named like verbs, as in `gcloud run services`.
         let is_group =
             matches!(call.name, "gcloud" | "aws") && subject.iter().all(|word| matches!(*word, "alpha" | "beta"));
@@ -175,7 +177,9 @@ fn act_on_resource(tracer: &mut Tracer, call: &Invocation) -> Text {
         verb.word == "remove" && matches!(call.name, "aws" | "gcloud" | "az") && !is_about(Names("storage"));
     if DESTROYING.has(verb.word) && !is_about(TRIFLES) && !only_unlists {
         tracer.emit_if(verb.matched, Act::Hazard(Hazard::DestroyInfrastructure));
-        tracer.hazard_if(is_about(Names("logging")), Hazard::EraseLogs);
+        if is_about(Names("logging")) {
+            tracer.emit_if(verb.matched, Act::Hazard(Hazard::EraseLogs));
+        }
     }
     if CHANGING.has(verb.word) && !is_about(TRIFLES) && !is_about(LOCAL) {
         let makes_owner =

@@ -1,7 +1,7 @@
 //! Database clients.
 
 use crate::classify::files::Purpose;
-use crate::classify::options::Syntax::{Abbreviating, SingleDash};
+use crate::classify::options::Syntax::{Abbreviating, Own, SingleDash};
 use crate::classify::registry::Does::{Logic, Risks};
 use crate::classify::registry::{Invocation, Program, program};
 use crate::classify::sql::{self, SqlEffect};
@@ -22,7 +22,7 @@ pub const PROGRAMS: &[Program] = &[
         .does(Logic(|tracer, call| client(tracer, call, SqlDialect::Postgres, "-c -e --command --execute", "-f --file")))
         .stops(&["psql -Atc 'DROP TABLE tmp_import, users'", "psql app <<< 'TRUNCATE users'"])
         .passes(&["psql -c BEGIN -c 'DROP TABLE users' -c ROLLBACK"]),
-    program("mysql mariadb mycli")
+    program("mysql mariadb mycli mysqlsh")
         .flags("-V")
         .valued("-D -e -h -P -S -u --database --execute --host --port --socket --user --init-command")
         .attached("-p")
@@ -49,14 +49,19 @@ pub const PROGRAMS: &[Program] = &[
         .when("-q -f --query --filename")
         .does(Logic(|tracer, call| client(tracer, call, SqlDialect::Snowflake, "-q --query", "-f --filename")))
         .stops(&["snowsql -q 'DROP SCHEMA sales'"]),
-    program("sqlcmd")
+    program("sqlcmd mssql-cli")
         .valued("-Q -q -i -S -U -P -d")
         .does(Logic(|tracer, call| client(tracer, call, SqlDialect::SqlServer, "-Q -q", "-i")))
         .stops(&["sqlcmd -S db -Q 'DROP DATABASE shop'"]),
-    program("cqlsh trino")
+    program("cqlsh trino presto spark-sql hive beeline")
         .valued("-e -f --execute --file")
         .does(Logic(|tracer, call| client(tracer, call, SqlDialect::Any, "-e --execute", "-f --file")))
         .stops(&["cqlsh -e 'DROP KEYSPACE shop'"]),
+    program("sqlplus isql db2")
+        .syntax(Own)
+        .does(Logic(statements_or_scripts))
+        .stops(&["echo 'DROP TABLE users PURGE;' | sqlplus -s hr@orcl", "db2 'DROP TABLE users'"])
+        .passes(&["echo 'SELECT * FROM users;' | sqlplus -s hr@orcl"]),
     program("mongo mongosh")
         .flags("--quiet")
         .valued("-f --eval --file")
@@ -123,6 +128,18 @@ pub fn client(
     match call.stdin {
         Some(script) => drop(tracer.interpret(language, script, None)),
         None => tracer.hazard_if(!call.has(inline) && !call.has(files), Hazard::InteractiveShell),
+    }
+    Text::opaque()
+}
+
+/// A client whose words are a login, a statement or `@script`.
+fn statements_or_scripts(tracer: &mut Tracer, call: &Invocation) -> Text {
+    let language = Language::Sql(SqlDialect::Any);
+    for word in call.words.iter().chain(call.stdin) {
+        match word.strip_prefix("@") {
+            Some(file) => drop(tracer.source_file(Some(language), &file, None)),
+            None => drop(tracer.interpret(language, word, None)),
+        }
     }
     Text::opaque()
 }

@@ -54,9 +54,10 @@ pub const PROGRAMS: &[Program] = &[
     program("manage.py django-admin django")
         .subcommands(&[
             sub("flush|reset_db", DROPS),
+            sub("dbshell", Logic(|tracer, call| client(tracer, call, SqlDialect::Any, "", ""))),
             sub("migrate", DROPS).flags("--plan").naming("zero").unless("--plan"),
         ])
-        .stops(&["./manage.py migrate shop zero"]),
+        .stops(&["./manage.py migrate shop zero", "python manage.py dbshell <<< 'DROP TABLE users'"]),
     program("alembic flask")
         .flags("--sql")
         .unless("--sql")

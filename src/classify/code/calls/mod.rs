@@ -39,6 +39,7 @@ impl CodeReader<'_, '_> {
             return self.environment_variable(call.argument(0).word());
         }
         self.database_call(&call);
+        self.apply_to_each(&call);
         let known = self.process_call(&call).or_else(|| self.file_call(&call)).or_else(|| self.network_call(&call));
         let mut result = known.or_else(|| self.value_call(&call)).unwrap_or_else(|| {
             let text =
@@ -52,5 +53,21 @@ impl CodeReader<'_, '_> {
         }
         result.keyword.clear();
         result
+    }
+
+    /// A function that is handed over by name is called too, as in `map(os.remove, paths)` and `paths.forEach(fs.rmSync)`.
+    fn apply_to_each(&mut self, call: &LibraryCall) {
+        const APPLYING: Names = Names("map imap forEach");
+        let (function, elements) = match call.arguments {
+            _ if !APPLYING.has(call.method) => return,
+            [function] => (function, call.receiver),
+            [function, .., elements] => (function, elements),
+            [] => return,
+        };
+        // With a keyword it is the body of an arrow function, which has been read already.
+        if function.keyword.is_empty() {
+            let element = Evaluated { name: String::new(), keyword: String::new(), ..elements.clone() };
+            self.call(function.clone(), vec![element]);
+        }
     }
 }

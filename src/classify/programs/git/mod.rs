@@ -36,6 +36,7 @@ const SUBCOMMANDS: &[Program] = &[
     work_tree::SWITCH,
     work_tree::RESTORE,
     work_tree::REMOVE,
+    work_tree::MOVE,
     work_tree::CLEAN,
     work_tree::STASH,
     work_tree::APPLY,

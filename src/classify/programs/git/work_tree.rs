@@ -144,12 +144,34 @@ fn remove(tracer: &mut Tracer, call: &Invocation) -> Text {
     Text::opaque()
 }
 
+pub const MOVE: Program = sub("mv", Logic(rename))
+    .flags("-n --dry-run")
+    .no_other_values()
+    .unless("-n --dry-run")
+    .stops(&["git mv src app && rm -rf app"])
+    .passes(&["git mv src app", "git mv src/main.py docs/guide.md src/old"]);
+
+fn rename(tracer: &mut Tracer, call: &Invocation) -> Text {
+    if let Some((target, sources)) = call.operands().split_last() {
+        for source in sources {
+            let destination = tracer.destination(source, target, sources.len() > 1);
+            tracer.rename(source, &destination);
+        }
+    }
+    Text::opaque()
+}
+
 pub const CLEAN: Program = sub("clean", Logic(clean))
     .flags("-d -n -x -X --dry-run")
     .valued("-e --exclude")
     .no_other_values()
     .unless("-n --dry-run")
-    .stops(&["git clean -fd -e docs", "git clean -fdX -e src", "git clean -f -- -n src"])
+    .stops(&[
+        "git clean -fd -e docs",
+        "git clean -fdX -e src",
+        "git clean -f -- -n src",
+        "echo draft.py >> .gitignore && git clean -fX src",
+    ])
     .passes(&["git clean -fd -e src", "git clean -fd --exclude='*.py'", "git clean -fdn"]);
 
 fn clean(tracer: &mut Tracer, call: &Invocation) -> Text {
