@@ -11,4 +11,5 @@ jobs:
       - run: rustup default stable
       # The real hosts run in a network namespace of their own.
       - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - run: sudo apt-get update && sudo apt-get install -y zsh
       - run: .ci/run
