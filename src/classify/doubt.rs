@@ -13,14 +13,18 @@ use crate::model::effect::{Act, Certainty, Effect, Via};
 
 /// A command with more readings than this is too large to judge.
 const MOST_READINGS: usize = 256;
-/// How many values a [`OneOf`] tells apart.
-const MOST_VALUES: usize = 16;
 
 /// What one thing may be, depending on the path that was taken. Never empty.
 #[derive(Clone, Debug)]
 pub struct OneOf<T>(Rc<[T]>);
 
 pub trait Blur: Clone + PartialEq {
+    /// How many values a [`OneOf`] tells apart.
+    const MOST_VALUES: usize = 16;
+
+    /// Puts first the values that are most worth telling apart.
+    fn rank(_values: &mut [Self]) {}
+
     /// One value that stands for all of these, by knowing less.
     fn blur(values: &[Self]) -> Self;
 }
@@ -44,8 +48,9 @@ impl<T: Blur> OneOf<T> {
         }
         let more = other.0.iter().filter(|value| !self.0.contains(value));
         let mut values: Vec<T> = self.0.iter().chain(more).cloned().collect();
-        if values.len() > MOST_VALUES {
-            let blurred = T::blur(&values.split_off(MOST_VALUES - 1));
+        if values.len() > T::MOST_VALUES {
+            T::rank(&mut values);
+            let blurred = T::blur(&values.split_off(T::MOST_VALUES - 1));
             values.push(blurred);
         }
         OneOf(values.into())

@@ -95,10 +95,17 @@ pub enum Content {
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct RepositoryState {
-    // What has surely been put in a stash.
-    pub stashed_changes: bool,
+    /// The changes to tracked files have surely been stashed or committed.
+    pub saved_changes: bool,
+    // What else has surely been put in a stash.
     pub stashed_untracked: bool,
     pub stashed_ignored: bool,
+    /// Every change to a tracked file has surely been staged.
+    pub staged_all: bool,
+    /// Untracked files may have been staged, and not yet committed.
+    pub added: bool,
+    /// Tracked files may have been given other names.
+    pub renamed: bool,
     /// The work tree may have changed in ways that the disk does not show yet.
     pub touched: bool,
     /// What is staged may have been unstaged.
@@ -221,9 +228,12 @@ impl FileState {
 impl RepositoryState {
     fn or(&self, other: &RepositoryState) -> RepositoryState {
         RepositoryState {
-            stashed_changes: self.stashed_changes && other.stashed_changes,
+            saved_changes: self.saved_changes && other.saved_changes,
             stashed_untracked: self.stashed_untracked && other.stashed_untracked,
             stashed_ignored: self.stashed_ignored && other.stashed_ignored,
+            staged_all: self.staged_all && other.staged_all,
+            added: self.added || other.added,
+            renamed: self.renamed || other.renamed,
             touched: self.touched || other.touched,
             unstaged: self.unstaged || other.unstaged,
             untracked: self.untracked || other.untracked,
@@ -355,6 +365,14 @@ impl PartialEq for Function {
 }
 
 impl Blur for FilePath {
+    /// Nearly every command is followed once for each working folder.
+    const MOST_VALUES: usize = 8;
+
+    /// The higher a folder, the more can be lost in it. This also keeps one `cd` after another from deepening them for ever.
+    fn rank(folders: &mut [FilePath]) {
+        folders.sort_by_cached_key(|folder| (folder.base().is_none(), folder.segments().len()));
+    }
+
     fn blur(_: &[FilePath]) -> FilePath {
         FilePath::unknown()
     }

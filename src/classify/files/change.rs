@@ -134,17 +134,22 @@ impl Tracer<'_> {
     pub fn overwrite(&mut self, word: &Text, content: &Text) {
         let path = self.path(word);
         let path = self.real(&path);
-        if let Some(file) =
-            path.literal().filter(|path| !["/dev/", "/proc/", "/sys/"].iter().any(|folder| path.starts_with(folder)))
-        {
-            self.lose_old_content(&path, file, content);
-        } else if path.base().is_some() && !path.has_unknown() && path.literal().is_none() && content.is_blank() {
+        if path.literal().is_some() {
+            self.lose_old_content(&path, content);
+        } else if path.base().is_some() && !path.has_unknown() && content.is_blank() {
             self.delete_path(path);
+        } else {
+            for file in self.some_matches(&path) {
+                self.spend(256);
+                self.lose_old_content(&self.real(&file), content);
+            }
         }
         self.write(word, WriteMode::Replace, content);
     }
 
-    fn lose_old_content(&mut self, path: &FilePath, file: &str, content: &Text) {
+    fn lose_old_content(&mut self, path: &FilePath, content: &Text) {
+        let is_stored = |path: &&str| !["/dev/", "/proc/", "/sys/"].iter().any(|folder| path.starts_with(folder));
+        let Some(file) = path.literal().filter(is_stored) else { return };
         if content.is_blank() {
             return self.lose(path.clone());
         }
@@ -258,7 +263,12 @@ impl Tracer<'_> {
 
     pub fn copy(&mut self, source: &Text, destination: &Text, levels: usize) {
         let content = self.carried(source, levels);
-        self.overwrite(destination, &content);
+        // A wildcard that is taken over from the source stands for the names there, not for those at the destination.
+        if source.has_glob() && destination.has_glob() {
+            self.write(destination, WriteMode::Replace, &content);
+        } else {
+            self.overwrite(destination, &content);
+        }
     }
 
     /// Files that are all given a name which is not known may all be given the same one, and then only the last is left.
@@ -334,10 +344,11 @@ impl Tracer<'_> {
             unregisters_guard: false,
         };
         self.emit_if(matched, act);
-        if let Some(file) =
-            link.literal().filter(|file| self.disk().kind(file) == FileKind::File && self.disk().resolve(file) == *file)
+        if link
+            .literal()
+            .is_some_and(|file| self.disk().kind(file) == FileKind::File && self.disk().resolve(file) == file)
         {
-            self.lose_old_content(&link, file, &Text::opaque());
+            self.lose_old_content(&link, &Text::opaque());
         }
         self.create_path(&link);
         let target = link.parent().join(target, &str::to_owned);

@@ -116,6 +116,20 @@ impl Tracer<'_> {
         children
     }
 
+    /// The first few hundred paths on the disk that fit all of the wildcards in `path`.
+    pub(super) fn some_matches(&self, path: &FilePath) -> Vec<FilePath> {
+        const MOST: usize = 256;
+        let narrow = |path: &FilePath| -> Vec<FilePath> {
+            self.matching_children(path).iter().map(|child| path.narrowed_to(&child.name)).collect()
+        };
+        let mut matches = vec![path.clone()];
+        while matches.iter().any(|path| path.literal().is_none()) {
+            let (whole, open): (Vec<_>, Vec<_>) = matches.into_iter().partition(|path| path.literal().is_some());
+            matches = whole.into_iter().chain(open.iter().flat_map(narrow)).take(MOST).collect();
+        }
+        matches
+    }
+
     /// Where the links lead that a wildcard in `path` picks up.
     pub(super) fn linked_matches(&self, path: &FilePath) -> Vec<FilePath> {
         let links = self.matching_children(path).into_iter().filter(|child| child.kind == FileKind::Link);

@@ -39,9 +39,10 @@ impl RepositoryState {
     fn lets_go(&self, change: Change, sweep: Sweep) -> bool {
         let takes = sweep.takes;
         match change {
-            _ if change.is_tracked() && self.stashed_changes => false,
+            _ if change.is_tracked() && self.saved_changes => false,
             Change::Untracked if self.stashed_untracked => false,
             Change::Ignored if self.stashed_ignored => false,
+            Change::Untracked if self.added && takes(Change::Added) => true,
             Change::Ignored | Change::Untracked if self.ignore_rules_changed => {
                 takes(Change::Ignored) || takes(Change::Untracked)
             }
@@ -67,6 +68,10 @@ impl Tracer<'_> {
             .filter(|root| root != self.home() || !self.is_in_project(path))
             .or_else(project)
             .unwrap_or_else(|| path.into())
+    }
+
+    fn repository_state(&self, root: &str) -> RepositoryState {
+        self.state.repositories.get(root).copied().unwrap_or_default()
     }
 
     /// Notes something about the work tree that holds `path`.
@@ -108,7 +113,7 @@ impl Tracer<'_> {
     pub(super) fn loses_unsaved_work(&mut self, target: &FilePath, sweep: Sweep) -> bool {
         let Some(base) = target.base() else { return true };
         let root = self.root_of(base);
-        let mut repository = self.state.repositories.get(root.as_str()).copied().unwrap_or_default();
+        let mut repository = self.repository_state(&root);
         let unforeseen =
             repository.touched && !paths::below(&root, &target.to_string()).is_some_and(rebuilt::looks_built);
         if self.disk().kind(base) == FileKind::Absent {
@@ -233,10 +238,17 @@ impl Tracer<'_> {
         let is_in_view = self.is_in_project(base)
             || self.disk().kind(base) == FileKind::Folder
             || self.disk().repository(base).is_some();
-        let takes_moved = (sweep.takes)(Change::Untracked)
-            && self.covers_file(path, |_, file| file.history.contains(FileHistory::MOVED));
+        let is_renamed = self.repository_state(&self.root_of(base)).renamed;
+        let takes_moved = (is_renamed || (sweep.takes)(Change::Untracked)) && self.meets_moved_file(path, base);
         let is_touched = (sweep.takes)(Change::Modified) && self.is_touched(path);
         is_in_view && !self.loses_unsaved_work(path, sweep) && !is_touched && !takes_moved
+    }
+
+    /// Whether this call has moved something to where `path` reaches, which the disk does not show yet.
+    fn meets_moved_file(&mut self, path: &FilePath, base: &str) -> bool {
+        let is_moved = |file: &FileState| file.history.contains(FileHistory::MOVED);
+        paths::ancestors(base).any(|above| self.file(above).is_some_and(is_moved))
+            || self.covers_file(path, |_, file| is_moved(file))
     }
 }
 

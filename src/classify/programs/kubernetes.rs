@@ -39,7 +39,7 @@ pub const PROGRAMS: &[Program] = &[
         .passes(&["kubectl delete --grace-period 0 pod web-1", "kubectl -n delete get pods", "kubectl get secrets"]),
     program("helm")
         .flags("-h --debug")
-        .valued("-n --namespace --kube-context --kubeconfig")
+        .valued("-n --namespace --kube-context --kubeconfig --cascade --description --timeout")
         .attached("--dry-run")
         .unless("--dry-run -h")
         .subcommands(&[sub("uninstall|delete|del|un", Risks(DestroyInfrastructure))])

@@ -58,6 +58,16 @@ pub const PROGRAMS: &[Program] = &[
         .no_other_values()
         .does(Logic(|tracer, call| joined_line(tracer, call, 0)))
         .stops(&["watch -n 5 'rm -r src'"]),
+    program("concurrently")
+        .valued("-c -n -p -t --names --prefix --prefix-colors --timestamp-format")
+        .does(Logic(|tracer, call| each_line(tracer, call.possible_operands())))
+        .stops(&["npx concurrently -k vite 'rm -r src'"])
+        .passes(&["concurrently -p '[{name}' vite tsc"]),
+    program("hyperfine")
+        .valued("-c -C -n -p -s --cleanup --command-name --conclude --prepare --reference --setup")
+        .does(Logic(benchmark))
+        .stops(&["hyperfine -w 3 ls 'rm -r src'", "hyperfine --prepare 'git clean -fd' make"])
+        .passes(&["hyperfine --prepare 'rm -rf target' -n 'rm -r src' 'cargo build'"]),
     program("su runuser script nix-shell sg flock emulate")
         .flags("-l -m -n -q -x --login")
         .valued("-c -s -u -w -E --command --run --shell --user --timeout")
@@ -114,6 +124,18 @@ fn sudo(tracer: &mut Tracer, call: &Invocation) -> Text {
 
 fn joined_line(tracer: &mut Tracer, call: &Invocation, skipped: usize) -> Text {
     shell_line(tracer, &Text::join(call.rest.iter().skip(skipped), " "), call.stdin)
+}
+
+fn benchmark(tracer: &mut Tracer, call: &Invocation) -> Text {
+    let steps = call.values("-c -C -p -s --cleanup --conclude --prepare --reference --setup");
+    each_line(tracer, steps.chain(call.possible_operands()))
+}
+
+fn each_line<'t>(tracer: &mut Tracer, lines: impl IntoIterator<Item = &'t Text>) -> Text {
+    for line in lines {
+        shell_line(tracer, line, None);
+    }
+    Text::opaque()
 }
 
 /// The command follows `--` or `-c` if there is one, and else at most one word of the wrapper's own.

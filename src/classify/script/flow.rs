@@ -96,6 +96,8 @@ impl<'a> Tracer<'a> {
             Node::Simple(simple) => self.simple(simple, stdin),
             Node::Pipeline(stages) => self.pipeline(stages, stdin),
             Node::Subshell(script) => self.subshell(|tracer| tracer.script(script, stdin)),
+            // Of several in a row the last decides, so that the readings do not double with each.
+            Node::Timed(script) if matches!(script[..], [Node::Timed(_)]) => self.script(script, stdin),
             Node::Timed(script) if self.is_zsh() && self.chooser.either_way() => {
                 self.subshell(|tracer| tracer.script(script, stdin))
             }

@@ -1,6 +1,6 @@
-//! The subcommands that publish commits or drop them.
+//! The subcommands that make commits, publish them or drop them.
 
-use super::root;
+use super::{note, root};
 use crate::classify::files::Purpose;
 use crate::classify::network::Payload;
 use crate::classify::registry::Does::Logic;
@@ -20,19 +20,63 @@ fn index(tracer: &mut Tracer) -> String {
     format!("{}/.git/index", root(tracer))
 }
 
-pub const ADD: Program = sub("add", Logic(add))
-    .flags("-f -n --force --dry-run")
+pub const ADD: Program = sub("add|stage", Logic(add))
+    .flags("-A -e -f -i -n -N -p -u --all --edit --force --interactive --dry-run --intent-to-add --patch --update --refresh")
+    .valued("--pathspec-from-file")
     .no_other_values()
-    .when("-f --force")
     .unless("-n --dry-run")
-    .stops(&["git add -f .env && git commit -m env && git push"]);
+    .stops(&["git add -f .env && git commit -m env && git push", "git commit -am wip && git add . && git reset --hard"]);
 
-/// What is staged by name leaves with the next push.
 fn add(tracer: &mut Tracer, call: &Invocation) -> Text {
-    if call.operands().iter().any(|file| matches!(tracer.role_of(file, Purpose::Read), Role::DotEnv | Role::Credential))
-    {
+    let files = call.operands();
+    // What is staged by name leaves with the next push.
+    let is_secret = |file: &&Text| matches!(tracer.role_of(file, Purpose::Read), Role::DotEnv | Role::Credential);
+    if call.has("-f --force") && files.iter().any(is_secret) {
         let index = index(tracer);
         tracer.add_taint(&index, Taint::ENVIRONMENT);
+    }
+    let is_whole = match files[..] {
+        [] => call.has("-A -u --all --update"),
+        [here] => here == ":/" || (here == "." && root(tracer) == tracer.path(here)),
+        _ => false,
+    };
+    let is_partial =
+        call.has("-e -i -N -p --edit --interactive --intent-to-add --patch --refresh --pathspec-from-file");
+    note(tracer, |repository| repository.added |= !call.has("-u --update"));
+    if is_whole && !is_partial {
+        tracer.may_fail();
+        note(tracer, |repository| repository.staged_all = true);
+    }
+    Text::opaque()
+}
+
+pub const COMMIT: Program = sub("commit", Logic(commit))
+    .flags("-a -o -p -z --all --only --patch --interactive --dry-run --short --long --porcelain --null")
+    .valued(
+        "-c -C -F -m -t --author --cleanup --date --file --fixup --message --pathspec-from-file --reedit-message \
+         --reuse-message --squash --template --trailer",
+    )
+    .attached("-S -u")
+    .no_other_values()
+    .unless("-z --dry-run --short --long --porcelain --null")
+    .stops(&[
+        "git commit -m wip && git reset --hard",
+        "git commit -am wip; git reset --hard",
+        "git add -A; git commit -m wip && git reset --hard",
+        "git add . && git commit -m wip README.md && git reset --hard",
+        "git add . && git reset && git commit -m wip && git reset --hard",
+        "git commit -am wip && git clean -fd",
+    ])
+    .passes(&["git add -A && git commit -m wip && git reset --hard", "git commit -qam wip && git checkout ."]);
+
+fn commit(tracer: &mut Tracer, call: &Invocation) -> Text {
+    if call.operands().is_empty() && !call.has("-o -p --only --patch --interactive --fixup --pathspec-from-file") {
+        tracer.may_fail();
+        note(tracer, |repository| {
+            let takes_all = call.has("-a --all") || repository.staged_all;
+            repository.saved_changes |= takes_all && !repository.unstaged && !repository.untracked;
+            repository.added = false;
+        });
     }
     Text::opaque()
 }

@@ -11,6 +11,7 @@ use super::streams::shell_line;
 use crate::classify::options::{Arguments, Syntax};
 use crate::classify::registry::Does::{Logic, Nothing, PrintsSecret, Risks, Runs};
 use crate::classify::registry::{Invocation, Program, program, sub};
+use crate::classify::state::RepositoryState;
 use crate::classify::tracer::Tracer;
 use crate::model::effect::Hazard;
 use crate::model::file_path::FilePath;
@@ -43,6 +44,7 @@ const SUBCOMMANDS: &[Program] = &[
     work_tree::DIFF,
     work_tree::PLUMBING,
     history::ADD,
+    history::COMMIT,
     history::PUSH,
     history::BRANCH,
     history::UPDATE_REF,
@@ -105,6 +107,12 @@ fn root(tracer: &mut Tracer) -> FilePath {
     let folder = tracer.path(&".".into());
     let folder = tracer.real(&folder);
     folder.literal().and_then(|folder| tracer.disk().repository(folder)).map_or(folder, FilePath::known)
+}
+
+/// Notes what the command does to the work tree that it acts on.
+fn note(tracer: &mut Tracer, change: impl FnOnce(&mut RepositoryState)) {
+    let root = root(tracer);
+    tracer.update_repository(&root, change);
 }
 
 /// Pathspecs as paths. A wildcard in one matches at any depth.

@@ -1,10 +1,9 @@
 //! The subcommands that can take uncommitted work away, or put it aside.
 
-use super::{pathspecs, root};
+use super::{note, pathspecs, root};
 use crate::classify::files::Sweep;
 use crate::classify::registry::Does::Logic;
 use crate::classify::registry::{Invocation, Program, sub};
-use crate::classify::state::RepositoryState;
 use crate::classify::tracer::Tracer;
 use crate::model::effect::Hazard;
 use crate::model::file_path::FilePath;
@@ -12,11 +11,6 @@ use crate::model::paths;
 use crate::model::taint::Taint;
 use crate::model::text::Text;
 use crate::model::world::{Change, FileKind};
-
-fn note(tracer: &mut Tracer, change: impl FnOnce(&mut RepositoryState)) {
-    let root = root(tracer);
-    tracer.update_repository(&root, change);
-}
 
 /// Takes back the changes of these kinds.
 fn revert(tracer: &mut Tracer, call: &Invocation, paths: Vec<FilePath>, takes: impl Fn(Change) -> bool) {
@@ -148,7 +142,11 @@ pub const MOVE: Program = sub("mv", Logic(rename))
     .flags("-n --dry-run")
     .no_other_values()
     .unless("-n --dry-run")
-    .stops(&["git mv src app && rm -rf app"])
+    .stops(&[
+        "git mv src app && rm -rf app",
+        "git mv src app && git rm -rqf app",
+        "git mv src app && git restore app/main.py",
+    ])
     .passes(&["git mv src app", "git mv src/main.py docs/guide.md src/old"]);
 
 fn rename(tracer: &mut Tracer, call: &Invocation) -> Text {
@@ -157,6 +155,7 @@ fn rename(tracer: &mut Tracer, call: &Invocation) -> Text {
             let destination = tracer.destination(source, target, sources.len() > 1);
             tracer.rename(source, &destination);
         }
+        note(tracer, |repository| repository.renamed = true);
     }
     Text::opaque()
 }
@@ -232,7 +231,7 @@ fn stash(tracer: &mut Tracer, call: &Invocation) -> Text {
     match call.word(0) {
         "drop" | "clear" => tracer.hazard(Hazard::DropGitHistory),
         "pop" | "apply" | "branch" => note(tracer, |repository| {
-            repository.stashed_changes = false;
+            repository.saved_changes = false;
             repository.stashed_untracked = false;
             repository.stashed_ignored = false;
             repository.touched = true;
@@ -240,7 +239,7 @@ fn stash(tracer: &mut Tracer, call: &Invocation) -> Text {
         _ if is_whole && !call.has("-p -S --patch --staged --pathspec-from-file") => {
             tracer.may_fail();
             note(tracer, |repository| {
-                repository.stashed_changes = true;
+                repository.saved_changes = true;
                 repository.stashed_untracked |= call.has("-u -a --include-untracked --all");
                 repository.stashed_ignored |= call.has("-a --all");
                 repository.reverted = true;
