@@ -137,7 +137,7 @@ impl Tracer<'_> {
     }
 
     /// Whether something protected was moved to where `path` reaches.
-    fn holds_moved_files(&mut self, path: &FilePath, base: &str) -> bool {
+    pub(super) fn holds_moved_files(&mut self, path: &FilePath, base: &str) -> bool {
         // Which names the session moved is not known, so a narrower pattern in the project is left to the disk.
         let may_reach_them = path.spares_nothing() || !self.is_in_project(base);
         paths::ancestors(base).any(|above| self.history(above).contains(FileHistory::MOVED))

@@ -232,7 +232,8 @@ impl Tracer<'_> {
 
     fn is_safe_to_discard(&mut self, path: &FilePath, sweep: Sweep) -> bool {
         let Some(base) = path.base() else { return false };
-        if !self.history(base).contains(FileHistory::PRECIOUS) && (self.is_temporary(base) || self.is_own(base)) {
+        let is_precious = self.history(base).contains(FileHistory::PRECIOUS) || self.holds_moved_files(path, base);
+        if !is_precious && (self.is_temporary(base) || self.is_own(base)) {
             return true;
         }
         let is_in_view = self.is_in_project(base)
