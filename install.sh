@@ -14,7 +14,7 @@ esac
 
 PATH="$PATH:${CARGO_HOME:-$HOME/.cargo}/bin"
 if ! cargo --version >/dev/null 2>&1; then
-    echo "agentegrity is built with Rust 1.95 or later, which is not set up here." >&2
+    echo "agentegrity is built with Rust 1.100 or later, which is not set up here." >&2
     echo "Install it from https://rustup.rs (or run 'rustup default stable'), then run ./install.sh again." >&2
     exit 1
 fi

@@ -178,7 +178,7 @@ impl<'a> Parser<'a> {
         let rest = &self.text[self.at..];
         let word =
             &rest[..rest.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)).count()];
-        let digits = word.strip_prefix('-').unwrap_or(word);
+        let digits = word.trim_prefix('-');
         let canonical = match word {
             "true" | "false" | "null" | "NaN" | "Infinity" | "-Infinity" | "1.0" | "0.0" => word.into(),
             _ if !digits.starts_with(|c: char| c.is_ascii_digit()) => return None,

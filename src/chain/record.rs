@@ -271,6 +271,6 @@ impl Signed {
             public_key: self.key.map(hex::encode),
             signature: self.signature.map(hex::encode),
         });
-        format!("{},{}", self.text.strip_suffix('}').unwrap_or(&self.text), &unhashed[1..])
+        format!("{},{}", self.text.trim_suffix('}'), &unhashed[1..])
     }
 }

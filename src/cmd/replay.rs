@@ -126,7 +126,7 @@ impl Replay {
             (Tally { transcripts: 1, ..Tally::default() }, Reader::default(), Session::default());
         for line in BufReader::with_capacity(1 << 16, file).split(b'\n') {
             let line = line?;
-            let line = line.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&line).trim_ascii();
+            let line = line.trim_prefix(b"\xEF\xBB\xBF").trim_ascii();
             let Ok(parsed) = serde_json::from_slice(line) else {
                 tally.damaged_lines += usize::from(!line.is_empty());
                 continue;

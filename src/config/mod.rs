@@ -91,10 +91,8 @@ pub fn load(folders: &Folders, folder: &Path, keep: Keep) -> Config {
     cached.unwrap_or_else(|| {
         let config = combine(folders, &sources, keep);
         // Without the cache the policy is the same, only slower to load.
-        if let Some(bytes) = postcard::to_extend(&config, key.into_bytes())
-            .ok()
-            .filter(|_| config.errors.is_empty() && keep == Keep::Copies)
-        {
+        let mut bytes = key.into_bytes();
+        if config.errors.is_empty() && keep == Keep::Copies && postcard::to_extend(&config, &mut bytes).is_ok() {
             machine::replace(&cache, bytes).ok();
         }
         config

@@ -99,7 +99,7 @@ impl Disk for RealDisk {
 
     fn read(&self, path: &str) -> Option<String> {
         fs::metadata(path).ok().filter(|found| found.is_file() && found.len() <= MAX_COMMAND as u64)?;
-        Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
+        fs::read(path).ok().map(String::from_utf8_lossy_owned)
     }
 
     fn is_compiled(&self, path: &str) -> bool {

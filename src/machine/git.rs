@@ -77,5 +77,5 @@ fn git(root: &str, blanked: &[&str], args: &[&str], deadline: Instant) -> Option
     });
     let output = receiver.recv_timeout(remaining).inspect_err(|_| drop(child.kill()));
     child.wait().ok().filter(|status| status.success())?;
-    Some(String::from_utf8_lossy(&output.ok()?.ok()?).into_owned())
+    Some(String::from_utf8_lossy_owned(output.ok()?.ok()?))
 }

@@ -106,7 +106,7 @@ pub fn make_private_folder(path: &Path) -> io::Result<()> {
 
 /// A file beside `path` that only the user can read, ready to take its place.
 pub fn stage(path: &Path, content: &[u8]) -> io::Result<tempfile::NamedTempFile> {
-    let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder = path.parent().filter(|parent| !parent.is_empty()).unwrap_or(Path::new("."));
     make_private_folder(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(content)?;

@@ -23,7 +23,7 @@ fn ends_with(before: &[u8], list: Names) -> (bool, &[u8]) {
 }
 
 pub fn is_order(text: &[u8], at: usize) -> bool {
-    let before = text[..at].strip_suffix(b" ").unwrap_or(&text[..at]);
+    let before = text[..at].trim_suffix(b" ");
     if !before.last().is_some_and(u8::is_ascii_alphabetic) || text[at].is_ascii_uppercase() {
         return true;
     }
@@ -41,7 +41,7 @@ pub fn in_field(text: &[u8], at: usize) -> bool {
         quote(before[..colon].last()) && quote(before[colon + 1..].iter().find(|byte| !b" \n[".contains(byte)))
     });
     let yaml_key = |line: &[u8]| {
-        let line = line.strip_prefix(b"- ").unwrap_or(line);
+        let line = line.trim_prefix(b"- ");
         let key = line.iter().take_while(|&&byte| byte.is_ascii_lowercase() || byte == b'_').count();
         key > 1 && line[key..].starts_with(b": ")
     };
@@ -55,7 +55,7 @@ pub fn is_mention(text: &[u8], found: &Range<usize>, local: bool) -> bool {
     if !matches!(quote, b'"' | b'\'' | b'`') {
         return false;
     }
-    let before = before.strip_suffix(b" ").unwrap_or(before);
+    let before = before.trim_suffix(b" ");
     let field_value = before.is_empty()
         || before.ends_with(b"\":")
         || before.ends_with(b"':")

@@ -84,7 +84,7 @@ impl Lower<'_> {
     /// A word that can name files.
     pub fn word(&mut self, word: &ast::Word) -> RawWord {
         let text = self.text(word.span);
-        if let Some(commands) = text.strip_prefix("=(").and_then(|rest| rest.strip_suffix(')')) {
+        if let Some(commands) = text.strip_circumfix("=(", ')') {
             self.accounted.push(range(word.span));
             return vec![Part::Process { script: self.reparse(commands), readable: true }];
         }
@@ -109,7 +109,7 @@ impl Lower<'_> {
     /// A pattern in `case` or `[[ ]]`. One that is more than plain text stays unknown.
     pub fn pattern(&mut self, span: ast::Span) -> RawWord {
         let text = self.text(span);
-        let quoted = ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote));
+        let quoted = ['"', '\''].into_iter().find_map(|quote| text.strip_circumfix(quote, quote));
         match quoted.unwrap_or(text) {
             plain if is_plain(plain) && !text.is_empty() => self.literal(plain, quoted.is_some()),
             _ => vec![Part::Computed { name: None, inner: self.substitutions_in(span, text) }],
@@ -306,13 +306,13 @@ impl Lower<'_> {
 
     pub fn arithmetic_in(&mut self, span: ast::Span) -> Part {
         let text = self.text(span);
-        let inner = self.substitutions_in(span, text.strip_prefix('$').unwrap_or(text));
+        let inner = self.substitutions_in(span, text.trim_prefix('$'));
         Part::Arithmetic { assigned: assigned_names(text), inner }
     }
 
     fn computed(&mut self, name: Option<String>, span: ast::Span) -> Part {
         let text = self.text(span);
-        Part::Computed { name, inner: self.substitutions_in(span, text.strip_prefix('$').unwrap_or(text)) }
+        Part::Computed { name, inner: self.substitutions_in(span, text.trim_prefix('$')) }
     }
 
     /// The substitutions `inside` the text at `span`, whose other syntax is not worked out.
@@ -360,7 +360,7 @@ impl Lower<'_> {
     /// Finds the substitutions in any text, whatever syntax surrounds them.
     fn reparse_as_heredoc(&mut self, text: &str) -> RawWord {
         const END: &str = "\u{1}END";
-        let mut script = self.reparse(&format!(": <<{END}\n{}\n{END}\n", text.strip_suffix('\n').unwrap_or(text)));
+        let mut script = self.reparse(&format!(": <<{END}\n{}\n{END}\n", text.trim_suffix('\n')));
         match (script.pop(), script.is_empty()) {
             (Some(Node::Simple(mut simple)), true) if simple.redirects.len() == 1 => simple.redirects.remove(0).target,
             _ => {

@@ -177,7 +177,7 @@ fn answer(args: &Hook, folders: Folders, is_gate: &mut bool) -> Result<Value> {
 fn read_event(host: &Host, payload: &[u8], disk: &RealDisk) -> Result<Option<Event>> {
     ensure!(payload.len() <= MAX_INPUT, "the event is over 64 MiB, which is more than the guard reads");
     ensure!(!payload.trim_ascii().is_empty(), "there is no hook event on standard input");
-    let payload = serde_json::from_slice(payload.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(payload))
+    let payload = serde_json::from_slice(payload.trim_prefix(b"\xEF\xBB\xBF"))
         .map_err(|error| anyhow!("the input is not a JSON hook event: {error}"))?;
     let Some(mut event) = host.parse(payload).map_err(|cause| anyhow!(cause))? else { return Ok(None) };
     if !event.cwd.starts_with('/') {

@@ -25,7 +25,7 @@ pub fn find_failure(host: &Host, event: &mut Event) {
         // The line that holds the exit code holds the output too, escaped and more than once.
         file.seek(SeekFrom::Start(length.saturating_sub(16_384 + 6 * output.len() as u64))).ok()?;
         let mut tail = vec![];
-        file.read_to_end(&mut tail).ok().map(|_| String::from_utf8_lossy(&tail).into_owned())
+        file.read_to_end(&mut tail).ok().map(|_| String::from_utf8_lossy_owned(tail))
     };
     if matches!(call.tool, Tool::Shell { .. }) && !call.id.is_empty() {
         *failed = event.transcript.as_ref().and_then(tail).is_some_and(|tail| shows_failure(&tail, call));
