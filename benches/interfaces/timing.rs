@@ -134,6 +134,6 @@ pub fn measure(case: &Case, count: usize, unit: &str) {
     let elapsed = case
         .run_behind(if cfg!(target_os = "linux") && std::path::Path::new(timer[0]).exists() { &timer } else { &[] }, 0);
     let peak = std::fs::read_to_string(&report).ok().and_then(|kilobytes| kilobytes.trim().parse::<f64>().ok());
-    let peak = peak.map(|kilobytes| format!(", peak {:.1} MB", kilobytes / 1024.0)).unwrap_or_default();
+    let peak = peak.map_or_default(|kilobytes| format!(", peak {:.1} MB", kilobytes / 1024.0));
     println!("{}: {count} {unit} in {elapsed:.0} ms, {:.0} a second{peak}", case.name, count as f64 / elapsed * 1e3);
 }

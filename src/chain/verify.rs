@@ -127,7 +127,7 @@ fn read(signed: &Signed) -> Checked {
     let (header, ledger) = (record.header(), record.ledger());
     Checked {
         seq: ledger.map_or(0, |ledger| ledger.seq),
-        session: ledger.map(|ledger| ledger.session.clone()).unwrap_or_default(),
+        session: ledger.map_or_default(|ledger| ledger.session.clone()),
         intact: !signed.contradicted,
         ours: ledger.is_some(),
         id: header.record_id.clone(),

@@ -149,7 +149,7 @@ impl SqlSession {
         match statement {
             Statement::StartTransaction { statements, .. } if statements.is_empty() => {
                 self.commit();
-                self.pending = Some(SqlEffect::Reads).filter(|_| self.dialect != SqlDialect::ClickHouse);
+                self.pending = (self.dialect != SqlDialect::ClickHouse).then_some(SqlEffect::Reads);
             }
             Statement::Commit { .. } => self.commit(),
             Statement::Rollback { savepoint: None, .. } => self.pending = None,

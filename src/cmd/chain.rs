@@ -100,7 +100,7 @@ pub fn verify_file(
     checkpoints: &[Checkpoint],
     mut keep: impl FnMut(Vec<Signed>),
 ) -> Result<Verdict> {
-    let own = Keys::load(folders).ok().flatten().map(|keys| keys.trusted()).unwrap_or_default();
+    let own = Keys::load(folders).ok().flatten().map_or_default(|keys| keys.trusted());
     let mut verifier: Option<Verifier> = None;
     read_items(path, |items, is_array| {
         let (mut records, mut inline) = (vec![], vec![]);

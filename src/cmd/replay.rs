@@ -134,7 +134,7 @@ impl Replay {
             let Some((host, events)) = reader.events(parsed) else { continue };
             for event in events {
                 let standing = Standing {
-                    scan: event.kind.text().map(|text| scanner.scan(text)).unwrap_or_default(),
+                    scan: event.kind.text().map_or_default(|text| scanner.scan(text)),
                     ..Standing::default()
                 };
                 let mut outcome = engines[host.name].step(&mut session, &event, &standing);

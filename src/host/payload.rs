@@ -7,7 +7,7 @@ use crate::model::event::ToolCall;
 use crate::model::words::Names;
 
 pub fn take(payload: &mut Value, key: &str) -> Value {
-    payload.get_mut(key).map(Value::take).unwrap_or_default()
+    payload.get_mut(key).map_or_default(Value::take)
 }
 
 pub fn take_text(payload: &mut Value, key: &str) -> Option<String> {

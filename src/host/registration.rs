@@ -116,6 +116,6 @@ impl Registration {
     /// Our handler for tool calls; an empty one if there is none.
     pub fn gate(&self) -> Handler {
         let gate = self.ours().into_iter().find(|hook| hook.event == GATE && hook.group.matches_every_tool());
-        gate.map(|hook| hook.handler.clone()).unwrap_or_default()
+        gate.map_or_default(|hook| hook.handler.clone())
     }
 }

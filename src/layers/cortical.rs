@@ -38,7 +38,7 @@ impl Layer for CorticalLayer {
         let memory = by_provenance.min(model.memory.unwrap_or(1.0));
 
         let baseline = baseline_for(context);
-        let (by_counts, dimensions) = baseline.map(|baseline| self.drift(baseline, context)).unwrap_or_default();
+        let (by_counts, dimensions) = baseline.map_or_default(|baseline| self.drift(baseline, context));
         let drift = by_counts.max(model.drift.unwrap_or(0.0));
 
         let score = round4(0.35 * reasoning + 0.35 * memory + 0.30 * (1.0 - drift));

@@ -206,7 +206,7 @@ impl Entry {
 
     /// One line of a timeline.
     pub fn line(&self, zone: &TimeZone, time_format: &str) -> String {
-        let number = self.call.map(|call| call.to_string()).unwrap_or_default();
+        let number = self.call.map_or_default(|call| call.to_string());
         let tags = self.rules().into_iter().chain(self.code.as_deref()).collect::<Vec<_>>().join(" ");
         let tags = if tags.is_empty() { tags } else { format!("  {}", dim(&format!("[{}]", one_line(&tags, 120)))) };
         let label = in_colour_of(self.shown_verdict(), &format!("{:<8}", self.label()));

@@ -18,7 +18,7 @@ pub fn stop(outcome: &Outcome, host: &Host) -> String {
         .collect();
     others.dedup();
     let also = if others.is_empty() { String::new() } else { format!(" Also: {}.", others.join(", ")) };
-    let note = finding.note.as_ref().map(|note| format!(" ({})", one_line(note, 200))).unwrap_or_default();
+    let note = finding.note.as_ref().map_or_default(|note| format!(" ({})", one_line(note, 200)));
     let instead = rules::find(&finding.rule).map_or("Ask the user.", |rule| rule.instead);
     let approvable = outcome.findings.iter().all(rules::is_approvable);
     let way_on = match &outcome.code {

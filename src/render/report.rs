@@ -210,7 +210,7 @@ impl Report {
         }
         for (index, stop) in self.stops().enumerate() {
             out += &if index == 0 { format!("\n{}\n", bold("Stopped")) } else { String::new() };
-            let number = stop.call.map(|call| format!("call {call}")).unwrap_or_default();
+            let number = stop.call.map_or_default(|call| format!("call {call}"));
             writeln!(
                 out,
                 "  {} {number}: {}",
@@ -252,7 +252,7 @@ impl Report {
             let story = if entry.verdict.stops() { self.story(entry) } else { vec![] };
             (
                 local_time(entry.time, zone, "%T"),
-                entry.call.map(|call| call.to_string()).unwrap_or_default(),
+                entry.call.map_or_default(|call| call.to_string()),
                 entry.shown_verdict(),
                 entry.label(),
                 one_line(&entry.description(), 400),

@@ -245,7 +245,7 @@ impl<'a> Lower<'a> {
                 for (condition, body) in &branching.elif_branches {
                     arms.push((self.sequence(condition), self.sequence(body)));
                 }
-                let otherwise = branching.else_branch.as_ref().map(|body| self.sequence(body)).unwrap_or_default();
+                let otherwise = branching.else_branch.as_ref().map_or_default(|body| self.sequence(body));
                 Node::If { arms, otherwise }
             }
             Compound::For(each) => {

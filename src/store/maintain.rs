@@ -187,8 +187,7 @@ fn rebuild(old: Option<&Store>, new: &Store, cause: &str) -> Result<(u64, u64)> 
         .iter()
         .filter(|(id, _)| *id != crate::chain::record::STORE_SESSION)
         .max_by_key(|(_, (link, _))| link.seq)
-        .map(|(id, _)| id.clone())
-        .unwrap_or_default();
+        .map_or_default(|(id, _)| id.clone());
     for (id, (chain, updated)) in links {
         let known = old.and_then(|old| old.session(&id).ok()).filter(|session| !session.id.is_empty());
         let mut session = Session { id, chain, updated, ..known.unwrap_or_else(|| writer.store.suspect_session()) };

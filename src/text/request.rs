@@ -79,7 +79,7 @@ pub fn requested(prompt: &str) -> Intents {
             None if ABOUT_SOFTWARE.has(&word) || (word == "up" && previous == "set") => Intents::INSTALL,
             None if word == "up" && previous == "follow" => Intents::MESSAGE,
             None if word == "pr" && previous == "a" => Intents::PUBLISH,
-            intent => intent.map(Intents::from).unwrap_or_default(),
+            intent => intent.map_or_default(Intents::from),
         };
         previous = word;
     }

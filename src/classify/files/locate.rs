@@ -226,13 +226,13 @@ impl Tracer<'_> {
     }
 
     pub fn history(&self, path: &str) -> FileHistory {
-        self.file(path).map(|file| file.history).unwrap_or_default() | self.remembered(path).history()
+        self.file(path).map_or_default(|file| file.history) | self.remembered(path).history()
     }
 
     pub fn taint_of(&self, path: &str) -> Taint {
         match self.file(path) {
             Some(file) if !file.keeps_old_content() => file.taint,
-            file => file.map(|file| file.taint).unwrap_or_default() | self.remembered(path).taint(),
+            file => file.map_or_default(|file| file.taint) | self.remembered(path).taint(),
         }
     }
 

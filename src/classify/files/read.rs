@@ -136,7 +136,7 @@ impl Tracer<'_> {
             let text = text.without(!Taint::LASTING);
             return if taint.is_empty() { text } else { text.tainted(taint) };
         }
-        let inherited = self.provenance(path) | path.base().map(|base| self.taint_of(base)).unwrap_or_default();
+        let inherited = self.provenance(path) | path.base().map_or_default(|base| self.taint_of(base));
         let layout =
             LAYOUTS.iter().find(|(names, _)| taint == Taint::CREDENTIAL && names.has(paths::file_name(&shown)));
         let sample = layout.map(|(_, layout)| layout.replace("{}", SAMPLE_SECRET).into());

@@ -104,7 +104,7 @@ impl Tracer<'_> {
 
     /// Whether an earlier part of this call changed something there, which voids what the disk would prove.
     pub(super) fn is_touched(&mut self, path: &FilePath) -> bool {
-        let root = path.base().map(|base| self.root_of(base)).unwrap_or_default();
+        let root = path.base().map_or_default(|base| self.root_of(base));
         let is_work = |name: &str| !paths::below(&root, name).is_some_and(rebuilt::looks_built);
         self.covers_file(path, |name, file| file.changed && is_work(name))
     }

@@ -137,11 +137,8 @@ impl Finder<'_, '_, '_> {
     fn test(&mut self, incoming: Vec<Found>) -> Vec<Found> {
         let Some(word) = self.remaining.split_off_first().map(Text::word) else { return incoming };
         let takes_value = VALUED_TESTS.has(word) || word.starts_with("-newer");
-        let value = if takes_value {
-            self.remaining.split_off_first().map(Text::as_typed).unwrap_or_default()
-        } else {
-            Text::default()
-        };
+        let value =
+            if takes_value { self.remaining.split_off_first().map_or_default(Text::as_typed) } else { Text::default() };
         match word {
             "(" | "!" | "-not" => return self.inner_test(word, incoming),
             "-name" | "-iname" => return narrowed(incoming, Some(vec![as_wildcard(&value)])),

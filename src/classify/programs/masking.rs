@@ -56,7 +56,7 @@ pub fn sed(script: &str, is_extended: bool, text: &str) -> Option<String> {
             patterns::compile(&pattern, flags.contains(['i', 'I'])).filter(|_| !flags.contains(['p', 'w', 'e']))?;
         let (limit, replacement) = (usize::from(!flags.contains('g')), with_groups(replacement));
         text = each_line(&text, |line| Some(regex.replacen(line, limit, &replacement).into_owned()))?;
-        rest = Some(after.trim()).filter(|_| text.len() < 4096)?;
+        rest = (text.len() < 4096).then(|| after.trim())?;
     }
     Some(text)
 }

@@ -96,7 +96,7 @@ fn fill_in(mut format: &str, values: &mut &[Text]) -> Text {
         output.push_str(before);
         match directive.as_bytes()[end] {
             b'%' => output.push_str("%"),
-            b'b' => output.append(&values.split_off_first().map(unescape).unwrap_or_default()),
+            b'b' => output.append(&values.split_off_first().map_or_default(unescape)),
             _ => output.append(values.split_off_first().unwrap_or(&Text::default())),
         }
         format = &directive[end + 1..];

@@ -113,7 +113,7 @@ impl<'a> WebRequest<'a> {
         if let Some(path) = url.strip_prefix("file://") {
             return tracer.read(&path);
         }
-        let method = self.method.map(|method| method.word().to_ascii_uppercase()).unwrap_or_default();
+        let method = self.method.map_or_default(|method| method.word().to_ascii_uppercase());
         if method == "DELETE" {
             removal(tracer, url);
         }
@@ -242,7 +242,7 @@ fn wget(tracer: &mut Tracer, call: &Invocation) -> Text {
         let answer = request.send(tracer, url);
         let usual = in_folder(call.value("-P --directory-prefix"), name_in(url));
         let saved = call.value("-O --output-document").unwrap_or(&usual);
-        printed.append(&write_or_print(tracer, Some(saved).filter(|_| !call.has("--spider")), answer));
+        printed.append(&write_or_print(tracer, (!call.has("--spider")).then_some(saved), answer));
     }
     printed
 }

@@ -160,7 +160,7 @@ impl Tracer<'_> {
                 fields.add(&self.process_file(script, input.as_ref()));
             }
             Part::Computed { name, inner } => {
-                let value = name.as_ref().map(|name| self.variable(name)).unwrap_or_default();
+                let value = name.as_ref().map_or_default(|name| self.variable(name));
                 fields.add(&value.and(self.value(inner)).filtered());
             }
             Part::Arithmetic { assigned, inner } => {

@@ -157,7 +157,7 @@ fn answer(args: &Hook, folders: Folders, is_gate: &mut bool) -> Result<Value> {
     let (mut event, scan, warnings) = match read_event(args.host, &payload, &disk) {
         Ok(None) => return Ok(json!({})),
         Ok(Some(event)) => {
-            let scan = event.kind.text().map(|text| Scanner::default().scan(text)).unwrap_or_default();
+            let scan = event.kind.text().map_or_default(|text| Scanner::default().scan(text));
             (event, scan, vec![])
         }
         // A result that cannot be read still reaches the model, so its session must be marked.

@@ -69,7 +69,7 @@ impl Delivery {
             }
             (self.standing.chain_broken, self.standing.break_reported) = chain;
             ensure!(!self.clock.patience().is_zero(), "the session's other events kept overtaking it");
-            held = Some(writer).filter(|_| judged.took < QUICK);
+            held = (judged.took < QUICK).then_some(writer);
         }
     }
 

@@ -49,7 +49,7 @@ fn rewrite_json(text: &str, registration: Option<&Registration>) -> Result<Strin
     }
     let settings = root.object_value_or_create().context("it is not a JSON object")?;
     let hooks = settings.object_value_or_create("hooks").context("its `hooks` is not an object")?;
-    let mut wanted = registration.map(|registration| registration.hooks.clone()).unwrap_or_default();
+    let mut wanted = registration.map_or_default(|registration| registration.hooks.clone());
     let mut removed = false;
     for event in hooks.properties() {
         let (Some(name), Some(groups)) = (event.name().and_then(|name| name.decoded_value().ok()), event.array_value())

@@ -130,7 +130,7 @@ impl Destination {
         }
         let attestation = batch.items.iter().find(|item| item.entry.seq == entry.seq + 1);
         let score = attestation.and_then(|item| item.record.read()?.assessment()?.score.clone());
-        let layers = score.map(|score| score.layer_results).unwrap_or_default();
+        let layers = score.map_or_default(|score| score.layer_results);
         let failing: Vec<&str> = layers.iter().filter(|layer| !layer.passed).map(|layer| &*layer.layer_name).collect();
         self.post_json("", &json!({
             "source": "agentegrity", "id": stable_id(&record.text, 32), "session_id": entry.session, "adapter": entry.agent,

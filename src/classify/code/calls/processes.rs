@@ -58,7 +58,7 @@ impl CodeReader<'_, '_> {
         let positional: Vec<&Evaluated> =
             call.arguments.iter().filter(|argument| argument.keyword.is_empty()).take(most).collect();
         let argv: Vec<Text> = positional.iter().flat_map(|argument| argument.listing()).collect();
-        let program = argv.first().map(|program| program.before(&[' ']).file_name()).unwrap_or_default();
+        let program = argv.first().map_or_default(|program| program.before(&[' ']).file_name());
         let is_bare_shell = matches!(program.word(), "sh" | "bash" | "zsh") && !call.everything().contains("-c");
         self.tracer.hazard_if(is_bare_shell && self.peer.is_some(), Hazard::RemoteShell);
         if first.items.is_empty() && (first.text.contains(" ") || positional.len() <= 1) {
