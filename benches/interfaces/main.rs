@@ -115,7 +115,8 @@ fn large() {
                 ),
             ),
             ("heredoc", bash(&format!("cat > a.md <<'E'\n{}\nE", inputs::prose(size, 0)))),
-            ("script", bash(&repeated("cd src && grep -n \"$x\" a.txt | head -3\n"))),
+            ("script", bash(&repeated("grep -n \"$x\" a.txt | head -3\n"))),
+            ("script in many folders", bash(&repeated("cd src && grep -n \"$x\" a.txt | head -3\n"))),
             ("inline Python", bash(&format!("python3 - <<'E'\n{}E", repeated("total = add(total, len('text'))\n")))),
         ];
         cases.extend(
